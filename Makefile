@@ -1,0 +1,83 @@
+# `make help` lists the targets. Sources are found by folder, so a new file needs no entry here.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+SANITIZE ?=
+WERROR ?=
+OPTIMIZE ?= $(if $(SANITIZE),-O1,-O3)
+VENV := build/venv
+PYTHON := $(VENV)/bin/python
+
+MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all help deps demo test check check-units check-e2e test-asan test-tsan lint format \
+        bench install clean
+
+all: $(BUILD)/millrace $(BUILD)/millrace-dataplane ## build the two programs
+
+include tools/build.mk
+
+help: ## list the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 14
+
+deps: ## install the Debian packages that are missing
+	@tools/install-deps.sh
+
+# These start make again, because pkg-config has answers only once `deps` has run.
+demo: deps ## stream packets through a DPDK port into windowed results
+	@$(MAKE) all $(TOOLS)
+	@tools/demo.sh $(BUILD)
+
+test: deps ## run the unit tests and the end-to-end tests
+	@$(MAKE) check
+
+test-asan: deps ## the same under AddressSanitizer and UndefinedBehaviorSanitizer
+	@$(MAKE) check BUILD=build/asan SANITIZE=address,undefined
+
+test-tsan: deps ## the rings and the shuffle under ThreadSanitizer
+	@$(MAKE) check BUILD=build/tsan SANITIZE=thread UNIT_PATTERN='test_*ring* test_exchange' \
+	    PYTEST_FLAGS='-m threads'
+
+bench: deps ## measure beside DuckDB, Polars and a bare DPDK loop (BENCH_FLAGS=--help)
+	@$(MAKE) all $(TOOLS) $(VENV)/bench.stamp
+	$(PYTHON) -m tools.bench --build $(BUILD) $(BENCH_FLAGS)
+
+check: check-units check-e2e
+
+check-units: $(UNITS)
+	@set -e; for unit in $^; do $$unit; done
+
+check-e2e: all $(TOOLS) $(VENV)/test.stamp | check-units
+	MILLRACE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+C_FILES = $(shell find include dataplane control tests tools -name '*.[ch]' -o -name '*.cc')
+
+lint: $(PROTO_HEADERS) $(VENV)/test.stamp ## clang-format, clang-tidy, ruff, mypy and shellcheck
+	@tools/install-deps.sh lint
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I FILE \
+	    clang-tidy --quiet FILE -- $(CPPFLAGS) -std=gnu11 $(ISA_baseline) -DISA=baseline
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	shellcheck tools/*.sh .ci/run
+
+format: $(VENV)/test.stamp ## reformat the C and the Python
+	@clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format
+
+install: all ## install under PREFIX (default /usr/local)
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/millrace $(BUILD)/millrace-dataplane
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/millrace README.md docs/*.md
+	cp -R examples $(DESTDIR)$(PREFIX)/share/doc/millrace/
+
+clean: ## remove everything that was built
+	rm -rf build
+
+$(PYTHON):
+	python3 -m venv $(VENV)
+
+$(VENV)/%.stamp: tools/requirements-%.txt | $(PYTHON)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

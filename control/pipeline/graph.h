@@ -1,0 +1,26 @@
+/* A pipeline as the planner takes it: named steps, their settings, and what feeds what. */
+#pragma once
+
+#include "control/pipeline/node.h"
+
+struct step_input {
+    size_t step;
+    const char *output; /* NULL for the main one */
+    const struct node *at;
+};
+
+struct step {
+    const char *name; /* unique */
+    const struct node *type;
+    const struct node *config; /* a map, or NULL */
+    uint32_t line;
+    struct step_input *inputs;
+    size_t input_count;
+};
+
+struct graph {
+    const char *file;
+    struct step *steps; /* each after its inputs */
+    size_t step_count;
+    bool streaming; /* the pipeline's options ask for a stream */
+};

@@ -1,0 +1,80 @@
+/*
+ * What a transform sees while it is planned.
+ *
+ * A transform reads its settings and adds operators. Each operator takes `rows` as its input and
+ * becomes their producer; what `rows` describes at the end is the step's output.
+ */
+#pragma once
+
+#include "control/expr/compile.h"
+#include "control/pipeline/config.h"
+#include "include/plan.pb-c.h"
+
+/* What is known about a PCollection before anything runs. */
+struct collection {
+    const Type *type;
+    Input **producers;
+    size_t producer_count;
+    const Windowing *windowing;
+    bool sliced;    /* rows carry a slice that overlapping windows share, not one window */
+    bool unbounded; /* a stream */
+    bool shuffled;  /* no longer in the order of any source */
+    bool shapeless; /* there are no rows, and so no schema to check anything against */
+};
+
+/* How an operator uses its input's columns, beyond those that its expressions read. */
+enum column_use {
+    COLUMNS_NONE,
+    COLUMNS_PASSED, /* they are its output's columns too */
+    COLUMNS_ALL,
+};
+
+struct planning {
+    struct config config;
+    struct arena *arena;
+    struct collection rows;
+    struct planner *planner;
+};
+
+enum transform_role {
+    TRANSFORM_SOURCE,
+    TRANSFORM_INNER,
+    TRANSFORM_SINK,
+};
+
+struct transform {
+    const char *name;
+    enum transform_role role;
+    const char *const *keys; /* the settings that it takes, as KEYS(...) */
+    bool (*plan)(struct planning *p);
+};
+
+/* A protobuf message with its defaults: PLAN_NEW(arena, Filter, filter). */
+#define PLAN_NEW(arena, type, name) ((type *)plan_new(arena, &name##__descriptor))
+void *plan_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor);
+
+/* Adds an operator whose output has `type`. The caller fills in the member of its `kind`. */
+Operator *planning_add(struct planning *p, Operator__KindCase kind, const Type *type,
+                       enum column_use use);
+
+/* Sends the rows that fail in `op` to the step's `error_handling` output, if it has one. */
+bool planning_handle_errors(struct planning *p, Operator *op, const Type *element);
+
+/* A line for `millrace explain`, about this step. */
+PRINTF_LIKE(2) void planning_explain(struct planning *p, const char *format, ...);
+
+/* Whether a step below tells late rows by their order, so that a source must keep it. */
+bool planning_order_matters(const struct planning *p);
+
+/*
+ * Declares that a source reads this file, or that a sink replaces it, so that no sink of the job
+ * can overwrite its input. `at` is the setting to blame.
+ */
+void planning_reads_file(struct planning *p, const char *path);
+void planning_replaces_file(struct planning *p, const char *path, const struct node *at);
+
+/*
+ * Claims something that only one step can have, such as "standard input". Fails, naming the other
+ * step, if it is taken.
+ */
+bool planning_claim(struct planning *p, const char *what, const struct node *at);

@@ -1,0 +1,23 @@
+/* Every transform that a pipeline can name. */
+#pragma once
+
+#include "control/plan/planning.h"
+
+extern const struct transform assign_timestamps_transform;
+extern const struct transform combine_transform;
+extern const struct transform create_transform;
+extern const struct transform filter_transform;
+extern const struct transform flatten_transform;
+extern const struct transform group_by_key_transform;
+extern const struct transform log_for_testing_transform;
+extern const struct transform map_to_fields_transform;
+extern const struct transform read_from_json_transform;
+extern const struct transform read_from_text_transform;
+extern const struct transform read_from_udp_transform;
+extern const struct transform window_into_transform;
+extern const struct transform write_to_json_transform;
+extern const struct transform write_to_text_transform;
+extern const struct transform write_to_udp_transform;
+
+/* All of them, then NULL. */
+extern const struct transform *const all_transforms[];

@@ -1,0 +1,28 @@
+/*
+ * Choosing an instruction set at start-up.
+ *
+ * A *.simd.c file is compiled once for each set, and names what it exports ISA_NAME(x). Its
+ * header declares the copies with ISA_DECLARE, and callers take the best with ISA_PICK(x).
+ */
+#pragma once
+
+enum isa {
+    ISA_BASELINE,
+    ISA_AVX2,
+    ISA_AVX512,
+};
+
+/* The best that the processor has, or less if MILLRACE_ISA says "baseline" or "avx2". */
+extern enum isa isa_in_use;
+
+#define ISA_PASTE(name, isa) name##_##isa
+#define ISA_SUFFIX(name, isa) ISA_PASTE(name, isa)
+#define ISA_NAME(name) ISA_SUFFIX(name, ISA)
+
+#define ISA_DECLARE(result, name, parameters)                                                      \
+    result name##_baseline parameters, name##_avx2 parameters, name##_avx512 parameters
+
+#define ISA_PICK(name)                                                                             \
+    (isa_in_use == ISA_AVX512 ? name##_avx512                                                      \
+     : isa_in_use == ISA_AVX2 ? name##_avx2                                                        \
+                              : name##_baseline)

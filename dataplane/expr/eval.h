@@ -1,0 +1,17 @@
+/* Running compiled expressions, a column at a time. */
+#pragma once
+
+#include "dataplane/data/batch.h"
+#include "include/expr.pb-c.h"
+
+/* An expression with whatever it prepares once, such as its constants. One thread uses it. */
+struct program;
+
+struct program *program_new(const Expr *expr);
+void program_free(struct program *program);
+
+/*
+ * Evaluates every row of the batch. A row for which Python would raise gets a fault with Python's
+ * message, and a harmless value. The result lives in the faults' arena, the batch or the program.
+ */
+struct vec program_run(struct program *program, const struct batch *batch, struct faults *faults);

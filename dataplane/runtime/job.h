@@ -1,0 +1,26 @@
+/* What all the workers of a job share. Apart from the atomics, it is constant once they start. */
+#pragma once
+
+#include "dataplane/runtime/op.h"
+
+struct job {
+    const Plan *plan;
+    const struct op_class **classes; /* for each operator */
+    void **shared;                   /* likewise: what its `share` returned */
+    struct worker **workers;
+    void *pages; /* the memory shared with control */
+    int doorbell_fd;
+
+    _Atomic uint64_t barrier; /* the last epoch that control asked to end; by the main thread */
+    _Atomic bool draining;    /* by the main thread */
+    _Atomic bool failed;      /* by any worker */
+};
+
+typedef const struct op_class *op_class_lookup(const Operator *plan);
+
+/* Prepares the operators' shared parts and the workers, but starts no thread. */
+bool job_open(struct job *job, op_class_lookup *lookup, struct error *error);
+void job_close(struct job *job);
+
+/* Applies a command from control, and wakes the workers. */
+void job_command(struct job *job, struct command command);

@@ -1,0 +1,22 @@
+/* The limits and defaults that users can meet. docs/limits.md lists them. */
+#pragma once
+
+#define KIB 1024UL
+#define MIB (1024 * KIB)
+
+#define MAX_ROW_BYTES (64 * MIB)
+#define MAX_NESTING 256
+#define MAX_FIELDS 4096
+#define MAX_WINDOWS_PER_ROW 100000
+#define MAX_WORKERS 256
+#define MAX_SHARDS 1000
+#define MAX_OPERATORS 4096
+#define MAX_PIPELINE_BYTES (16 * MIB)
+
+#define DEFAULT_OUT_OF_ORDERNESS_US 2000000L
+#define DEFAULT_CHECKPOINT_INTERVAL_US 1000000L
+#define DEFAULT_ROLL_AGE_US 10000000L
+#define DEFAULT_ROLL_BYTES (512 * MIB)
+
+/* How long a partition is caught up and silent before the clock moves its watermark. */
+#define IDLE_AFTER_NS 5000000000L

@@ -1,0 +1,83 @@
+/*
+ * What control and the dataplane share while a job runs: descriptors, commands and memory.
+ *
+ * The memory holds one `struct worker_page` for each worker. The worker writes every counter in
+ * it, and control only reads them.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "dataplane/base/byte_ring.h"
+#include "include/drops.h"
+
+/* The dataplane's arguments are the numbers of these descriptors, in this order. */
+enum channel {
+    CHANNEL_PLAN,     /* a file that holds the packed Plan */
+    CHANNEL_MEMORY,   /* the shared memory */
+    CHANNEL_COMMANDS, /* a packet socket of `struct command`; the dataplane exits when it closes */
+    CHANNEL_DOORBELL, /* an eventfd that says there are reports to read */
+    CHANNEL_COUNT,
+};
+
+struct command {
+    enum {
+        COMMAND_BARRIER, /* end `epoch` at every source */
+        COMMAND_DRAIN,   /* stop reading, then finish */
+    } kind;
+    uint64_t epoch;
+};
+
+/* Epochs count from 1. The end of the input ends all that remain. */
+#define EPOCH_FINAL UINT64_MAX
+
+typedef _Atomic uint64_t counter;
+
+/* A counter has one writer, so this is a plain add, without a locked instruction. */
+static inline void counter_add(counter *c, uint64_t amount)
+{
+    atomic_store_explicit(c, atomic_load_explicit(c, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+static inline uint64_t counter_read(const counter *c)
+{
+    return atomic_load_explicit(c, memory_order_relaxed);
+}
+
+/* Between batches, rows_in = rows_used + rows_filtered + rows_failed. */
+struct op_counters {
+    counter rows_in;
+    counter rows_used;
+    counter rows_filtered;
+    counter rows_failed;
+    counter rows_out;
+    counter bytes;     /* read by a source, or written by a sink */
+    counter datagrams; /* likewise */
+    counter drops[DROP_COUNT];
+};
+
+struct core_counters {
+    counter busy_ns;
+    counter idle_ns;
+    counter blocked_ns; /* had work, but nowhere to put the results */
+    counter shuffled_bytes;
+    counter cross_node_bytes;
+};
+
+struct worker_page {
+    struct byte_ring reports; /* each a 32-bit size, then a packed Report */
+    struct core_counters core;
+    struct op_counters ops[];
+};
+
+static inline size_t worker_page_size(size_t op_count)
+{
+    return align_up(sizeof(struct worker_page) + op_count * sizeof(struct op_counters), 4096);
+}
+
+static inline struct worker_page *worker_page_at(void *memory, size_t op_count, size_t worker)
+{
+    return (struct worker_page *)((char *)memory + worker * worker_page_size(op_count));
+}
