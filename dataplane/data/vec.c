@@ -60,6 +60,26 @@ void vec_set_null(struct arena *arena, struct vec *vec, size_t count, size_t row
     }
 }
 
+void vec_clear_nulls(struct vec *vec, const uint32_t *rows, size_t count)
+{
+    if (!vec->type)
+        return;
+    for (size_t i = 0; vec->nulls && i < count; i++)
+        vec->nulls[rows[i]] = 0;
+    for (size_t i = 0; i < vec->type->n_fields; i++)
+        vec_clear_nulls(&vec->children[i], rows, count);
+}
+
+void vec_copy_row(struct vec *vec, size_t to, size_t from)
+{
+    size_t width = kind_width(vec->type->kind);
+    memmove((char *)vec->data + to * width, (char *)vec->data + from * width, width);
+    if (vec->nulls)
+        vec->nulls[to] = vec->nulls[from];
+    for (size_t i = 0; i < vec->type->n_fields; i++)
+        vec_copy_row(&vec->children[i], to, from);
+}
+
 void vec_grow(struct arena *arena, struct vec *vec, size_t count, size_t new_count)
 {
     size_t width = kind_width(vec->type->kind);

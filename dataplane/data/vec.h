@@ -51,6 +51,12 @@ struct vec vec_new_null(struct arena *arena, const Type *type, size_t count);
 /* Makes one of the `count` rows of a vector that is being built null. */
 void vec_set_null(struct arena *arena, struct vec *vec, size_t count, size_t row);
 
+/* Undoes vec_set_null() for these rows, whose values are then to be written again. */
+void vec_clear_nulls(struct vec *vec, const uint32_t *rows, size_t count);
+
+/* Overwrites one row of a vector that is being built with another. */
+void vec_copy_row(struct vec *vec, size_t to, size_t from);
+
 /* Makes a vector that is being built longer. The new rows are uninitialised and not null. */
 void vec_grow(struct arena *arena, struct vec *vec, size_t count, size_t new_count);
 

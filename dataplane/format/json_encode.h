@@ -17,3 +17,21 @@ static inline bool json_put_value(struct buffer *out, const struct vec *vec, siz
 {
     return ISA_PICK(json_put_value)(out, vec, row);
 }
+
+/* Makes whole rows into lines. It holds the text between the values, prepared once. */
+struct json_encoder {
+    struct str *leads;  /* `{"name":` for the first field, `,"name":` for the others */
+    size_t fixed_bytes; /* the most that a row needs, apart from its strings and containers */
+    struct arena arena;
+};
+
+void json_encoder_init(struct json_encoder *encoder, const Type *row);
+void json_encoder_free(struct json_encoder *encoder);
+
+/*
+ * Appends an object and a newline for each row, and sets `lengths` to theirs, without the newline.
+ * A row that JSON cannot hold gets a fault, and no line.
+ */
+ISA_DECLARE(void, json_encode_rows,
+            (const struct json_encoder *encoder, const struct batch *batch, struct buffer *out,
+             size_t *lengths, struct faults *faults));
