@@ -1,0 +1,184 @@
+#include "control/expr/build.h"
+
+bool expr_calls(const Expr *expr, const char *kernel)
+{
+    return expr->op == EXPR_OP__CALL && strcmp(expr->kernel, kernel) == 0;
+}
+
+const Type *type_mixed(struct arena *arena, const Type *usual)
+{
+    Type *mixed = type_new(arena, KIND__JSON);
+    usual = usual ? type_usual(usual) : NULL;
+    if (usual && usual->kind != KIND__JSON && usual->kind != KIND__NULL)
+        mixed->element = (Type *)usual;
+    return mixed;
+}
+
+const Type *type_usual(const Type *type)
+{
+    return type->kind == KIND__JSON && type->element ? type->element : type;
+}
+
+const Type *type_common(struct arena *arena, const Type *a, const Type *b)
+{
+    const Type *unified = type_unify(arena, a, b);
+    if (unified && unified->kind != KIND__JSON)
+        return unified;
+    return type_mixed(arena, type_unify(arena, type_usual(a), type_usual(b)));
+}
+
+Expr *expr_new(struct arena *arena, ExprOp op, const Type *type, Expr *const *args, size_t count)
+{
+    Expr *expr = ARENA_NEW(arena, Expr);
+    expr__init(expr);
+    expr->op = op;
+    expr->type = (Type *)type;
+    expr->args = arena_copy(arena, args, count * sizeof(Expr *));
+    expr->n_args = count;
+    return expr;
+}
+
+Expr *expr_column(struct arena *arena, const Type *row, size_t index)
+{
+    Expr *column = expr_new(arena, EXPR_OP__COLUMN, row->fields[index]->type, NULL, 0);
+    column->index = (uint32_t)index;
+    return column;
+}
+
+Expr *expr_whole_row(struct arena *arena, const Type *row)
+{
+    return expr_new(arena, EXPR_OP__WHOLE_ROW, row, NULL, 0);
+}
+
+static Expr *literal(struct arena *arena, const Type *type, Expr__LiteralCase literal_case)
+{
+    Expr *expr = expr_new(arena, EXPR_OP__LITERAL, type, NULL, 0);
+    expr->literal_case = literal_case;
+    return expr;
+}
+
+Expr *expr_none(struct arena *arena)
+{
+    return literal(arena, type_new(arena, KIND__NULL), EXPR__LITERAL__NOT_SET);
+}
+
+Expr *expr_bool(struct arena *arena, bool value)
+{
+    Expr *expr = literal(arena, type_new(arena, KIND__BOOL), EXPR__LITERAL_INTEGER);
+    expr->integer = value;
+    return expr;
+}
+
+Expr *expr_int(struct arena *arena, int64_t value)
+{
+    Expr *expr = literal(arena, type_new(arena, KIND__INT), EXPR__LITERAL_INTEGER);
+    expr->integer = value;
+    return expr;
+}
+
+Expr *expr_float(struct arena *arena, double value)
+{
+    Expr *expr = literal(arena, type_new(arena, KIND__FLOAT), EXPR__LITERAL_REAL);
+    expr->real = value;
+    return expr;
+}
+
+Expr *expr_text(struct arena *arena, const Type *type, struct str text)
+{
+    Expr *expr = literal(arena, type, EXPR__LITERAL_TEXT);
+    expr->text = (ProtobufCBinaryData){text.len, (uint8_t *)arena_string(arena, text)};
+    return expr;
+}
+
+Expr *expr_call(struct arena *arena, const char *kernel, const Type *type, Expr *const *args,
+                size_t count)
+{
+    Expr *call = expr_new(arena, EXPR_OP__CALL, type, args, count);
+    call->kernel = (char *)kernel;
+    return call;
+}
+
+Expr *expr_reject_none(struct arena *arena, Expr *call, size_t index, const char *message)
+{
+    while (call->n_if_none <= index)
+        ARENA_PUSH(arena, call->if_none, call->n_if_none, "");
+    call->if_none[index] = (char *)message;
+    if (expr_kind(call->args[index]) == KIND__NULL) {
+        call->kernel = "none";
+        call->type = call->args[index]->type;
+    }
+    return call;
+}
+
+Expr *expr_widen(struct arena *arena, Expr *expr, const Type *type)
+{
+    if (type_equal(expr->type, type))
+        return expr;
+    return expr_call(arena, "convert", type, ARGS(expr));
+}
+
+Expr *expr_concrete(struct arena *arena, Expr *expr)
+{
+    return expr_widen(arena, expr, type_usual(expr->type));
+}
+
+/* The truth of a value as a BOOL, in which None is false but still null. */
+static Expr *condition_of(struct arena *arena, Expr *expr)
+{
+    const Type *type = type_new(arena, KIND__BOOL);
+    if (expr_kind(expr) == KIND__BOOL)
+        return expr;
+    /* In `name and count`, only the truth of each matters, so the two need no common type. */
+    if (expr_calls(expr, "convert") && expr_kind(expr->args[0]) != KIND__JSON)
+        return condition_of(arena, expr->args[0]);
+    if (expr->op != EXPR_OP__CHOOSE && expr->op != EXPR_OP__LET)
+        return expr_call(arena, "bool", type, ARGS(expr));
+    Expr *copy = expr_new(arena, expr->op, type, expr->args, expr->n_args);
+    copy->index = expr->index;
+    for (size_t i = 1; i < expr->n_args; i++)
+        copy->args[i] = condition_of(arena, expr->args[i]);
+    return copy;
+}
+
+Expr *expr_truth(struct arena *arena, Expr *expr)
+{
+    Expr *condition = condition_of(arena, expr);
+    return expr_calls(condition, "bool")
+               ? condition
+               : expr_call(arena, "bool", condition->type, ARGS(condition));
+}
+
+Expr *expr_choose(struct arena *arena, Expr *condition, Expr *yes, Expr *no)
+{
+    const Type *type = type_common(arena, yes->type, no->type);
+    return expr_new(arena, EXPR_OP__CHOOSE, type,
+                    ARGS(condition_of(arena, condition), expr_widen(arena, yes, type),
+                         expr_widen(arena, no, type)));
+}
+
+Expr *expr_not(struct arena *arena, Expr *expr)
+{
+    Expr *condition = condition_of(arena, expr);
+    return expr_call(arena, "not", condition->type, ARGS(condition));
+}
+
+Expr *expr_is_none(struct arena *arena, Expr *expr)
+{
+    return expr_call(arena, "is_none", type_new(arena, KIND__BOOL), ARGS(expr));
+}
+
+Expr *expr_as_number(struct arena *arena, Expr *expr)
+{
+    if (expr_kind(expr) != KIND__BOOL)
+        return expr;
+    return expr_call(arena, "bool_to_int", type_new(arena, KIND__INT), ARGS(expr));
+}
+
+Expr *expr_as_float(struct arena *arena, Expr *expr)
+{
+    expr = expr_as_number(arena, expr);
+    if (expr_kind(expr) != KIND__INT && expr_kind(expr) != KIND__JSON)
+        return expr;
+    return expr_call(arena, expr_kind(expr) == KIND__INT ? "int_to_float" : "number_to_float",
+                     type_new(arena, KIND__FLOAT), ARGS(expr));
+}

@@ -1,0 +1,241 @@
+/* Python's built-in conversions, and its reductions of a list. */
+#include <ctype.h>
+#include <math.h>
+
+#include "dataplane/base/number.h"
+#include "dataplane/expr/builtins.h"
+#include "dataplane/expr/unicode.h"
+
+static struct value to_str(struct call *call, const struct value *args)
+{
+    value_put_str(call_text(call), args[0]);
+    return call_text_value(call, VALUE_STR);
+}
+
+static struct value to_repr(struct call *call, const struct value *args)
+{
+    value_put_repr(call_text(call), args[0]);
+    return call_text_value(call, VALUE_STR);
+}
+
+/*
+ * The text of a number in lower-case ASCII, without the space around it or the underscores between
+ * its digits. Whatever else it holds stays wrong. It ends in NUL.
+ */
+static struct str plain_numeral(struct call *call, struct value value, int (*is_digit)(int))
+{
+    struct buffer *out = call_text(call);
+    bool readable = value.kind == VALUE_STR || utf8_is_ascii(value.text);
+    struct str text = readable ? unicode_trim(value.text) : STR_EMPTY;
+    for (size_t at = 0; at < text.len;) {
+        int32_t c = utf8_next(text, &at);
+        if (c >= 0x80)
+            c = unicode_is_decimal(c) ? '0' + unicode_decimal_value(c) : '?';
+        bool separates = c == '_' && out->len && is_digit(out->data[out->len - 1]) &&
+                         at < text.len && (is_digit(text.ptr[at] & 0x7f) || text.ptr[at] < 0);
+        if (!separates)
+            buffer_put(out, (char)tolower(c));
+    }
+    *buffer_reserve(out, 1) = '\0';
+    return buffer_view(out);
+}
+
+static struct value parse_int(struct call *call, struct value text, int64_t base)
+{
+    if (base < 2 || base > 36)
+        return call_fail(call, "int() base must be >= 2 and <= 36");
+    struct str numeral = plain_numeral(call, text, isalnum);
+    const char *p = numeral.ptr, *end = p + numeral.len;
+    int64_t sign = *p == '-' ? -1 : 1, result = 0;
+    p += *p == '-' || *p == '+';
+    if (p[0] == '0' && base == (p[1] == 'x' ? 16 : p[1] == 'o' ? 8 : p[1] == 'b' ? 2 : 0))
+        p += 2;
+    bool valid = p < end, overflow = false;
+    for (; p < end; p++) {
+        int digit = isdigit(*p) ? *p - '0' : islower(*p) ? *p - 'a' + 10 : 36;
+        valid &= digit < base;
+        overflow |= __builtin_mul_overflow(result, base, &result) ||
+                    __builtin_add_overflow(result, sign * digit, &result);
+    }
+    if (!valid)
+        return call_fail(call, "invalid literal for int() with base %ld: %s", base,
+                         call_quote(call, text));
+    return overflow ? call_fail(call, INT_OVERFLOW_MESSAGE) : int_value(result);
+}
+
+struct value builtin_int_of_number(struct call *call, struct value number, double (*whole)(double))
+{
+    if (value_is_int(number))
+        return int_value(number.integer);
+    if (!value_is_number(number))
+        return call_fail(call, "must be real number, not %s", value_type_name(number));
+    if (number.kind == VALUE_BIG_INT)
+        return call_fail(call, INT_OVERFLOW_MESSAGE);
+    double real = whole(number.real);
+    if (!isfinite(real))
+        return call_fail(call, "cannot convert float %s to integer",
+                         isnan(real) ? "NaN" : "infinity");
+    return real >= -0x1p63 && real < 0x1p63 ? int_value((int64_t)real)
+                                            : call_fail(call, INT_OVERFLOW_MESSAGE);
+}
+
+static struct value to_int(struct call *call, const struct value *args)
+{
+    if (value_is_text(args[0]))
+        return parse_int(call, args[0], call->arg_count > 1 ? args[1].integer : 10);
+    if (call->arg_count > 1)
+        return call_fail(call, "int() can't convert non-string with explicit base");
+    return builtin_int_of_number(call, args[0], trunc);
+}
+
+struct value builtin_float_of_number(struct call *call, struct value number)
+{
+    if (!value_is_number(number))
+        return call_fail(call, "must be real number, not %s", value_type_name(number));
+    double real = value_as_float(number);
+    if (number.kind == VALUE_BIG_INT && isinf(real))
+        return call_fail(call, "int too large to convert to float");
+    return float_value(real);
+}
+
+static struct value to_float(struct call *call, const struct value *args)
+{
+    if (!value_is_text(args[0]))
+        return builtin_float_of_number(call, args[0]);
+    struct str numeral = plain_numeral(call, args[0], isdigit);
+    /* float_parse() takes no plus sign, and unlike Python it takes "nan(1)". */
+    size_t plus = numeral.ptr[0] == '+' && numeral.ptr[1] != '-';
+    double real;
+    if (str_ends_with(numeral, STR(")")) ||
+        !float_parse(numeral.ptr + plus, numeral.len - plus, &real))
+        return call_fail(call, "could not convert string to float: %s", call_quote(call, args[0]));
+    return float_value(real);
+}
+
+static struct value round_int(struct call *call, int64_t value, int64_t digits)
+{
+    __int128 unit = 1;
+    for (int64_t i = MAX(digits, -20); i < 0; i++)
+        unit *= 10;
+    __int128 remainder = (value % unit + unit) % unit, result = value - remainder;
+    if (2 * remainder + (result / unit & 1) > unit)
+        result += unit;
+    return result == (int64_t)result ? int_value((int64_t)result)
+                                     : call_fail(call, INT_OVERFLOW_MESSAGE);
+}
+
+/* Rounds the exact value, which for 2.675 is a little less than it looks. */
+static struct value round_float(struct call *call, double value, int64_t digits)
+{
+    const int exact_powers = 22, smallest_digit = 323, largest_digit = 308;
+    if (!isfinite(value) || digits > smallest_digit)
+        return float_value(value);
+    if (digits < -largest_digit)
+        return float_value(copysign(0, value));
+    double scale = pow(10, (double)labs(digits));
+    if (digits < 0) {
+        double result = copysign(value - remainder(value, scale), value);
+        return isinf(result) ? call_fail(call, "rounded value too large to represent")
+                             : float_value(result);
+    }
+    /* Scaling may round to a tie, but never across one. */
+    double scaled = value * scale, whole = rint(scaled);
+    if (digits <= exact_powers && fabs(scaled) < 0x1p52 && fabs(scaled - whole) != 0.5)
+        return float_value(whole / scale);
+    struct buffer *text = call_text(call);
+    buffer_printf(text, "%.*f", (int)digits, value);
+    float_parse(text->data, text->len, &value);
+    return float_value(value);
+}
+
+static struct value round_number(struct call *call, const struct value *args)
+{
+    if (call->arg_count > 1 && args[0].kind == VALUE_FLOAT)
+        return round_float(call, args[0].real, args[1].integer);
+    if (call->arg_count > 1 && value_is_int(args[0]))
+        return round_int(call, args[0].integer, args[1].integer);
+    return builtin_int_of_number(call, args[0], rint);
+}
+
+static bool need_list(struct call *call, struct value value)
+{
+    if (value.kind != VALUE_LIST)
+        call_fail(call, "%s() needs a list, not %s", call->kernel->name, value_type_name(value));
+    return value.kind == VALUE_LIST;
+}
+
+/* Of one list, or of several arguments. The variant is the order in which an item wins. */
+static struct value extreme(struct call *call, const struct value *args)
+{
+    struct value list = call->arg_count > 1 ? list_value(args, call->arg_count) : args[0];
+    if (!need_list(call, list))
+        return NONE;
+    if (!list.count)
+        return call_fail(call, "%s() arg is an empty sequence", call->kernel->name);
+    struct value best = list.items[0];
+    for (size_t i = 1; i < list.count; i++) {
+        struct value item = list.items[i];
+        enum order order = value_compare(item, best);
+        if (order == ORDER_INCOMPARABLE || item.kind == VALUE_NONE || item.kind == VALUE_DICT)
+            return call_fail(call, "'%c' not supported between instances of '%s' and '%s'",
+                             call->kernel->variant == ORDER_LESS ? '<' : '>', value_type_name(item),
+                             value_type_name(best));
+        if ((int)order == call->kernel->variant)
+            best = item;
+    }
+    return best;
+}
+
+/* Integers are judged by their total. From the first float on, the sum is a float. */
+static struct value sum(struct call *call, const struct value *args)
+{
+    if (!need_list(call, args[0]))
+        return NONE;
+    __int128 whole = 0;
+    double real = 0;
+    bool is_real = false;
+    for (size_t i = 0; i < args[0].count; i++) {
+        struct value item = args[0].items[i];
+        if (!value_is_number(item))
+            return call_fail(call, "unsupported operand type(s) for +: '%s' and '%s'",
+                             is_real ? "float" : "int", value_type_name(item));
+        if (item.kind == VALUE_BIG_INT)
+            return call_fail(call, INT_OVERFLOW_MESSAGE);
+        if (is_real || item.kind == VALUE_FLOAT) {
+            real = (is_real ? real : (double)whole) + value_as_float(item);
+            is_real = true;
+        } else {
+            whole += item.integer;
+        }
+    }
+    if (is_real)
+        return float_value(real);
+    return whole == (int64_t)whole ? int_value((int64_t)whole)
+                                   : call_fail(call, INT_OVERFLOW_MESSAGE);
+}
+
+/* any() looks for an item that is true, and all() for one that is false. */
+static struct value quantify(struct call *call, const struct value *args)
+{
+    if (!need_list(call, args[0]))
+        return NONE;
+    bool sought = call->kernel->variant;
+    for (size_t i = 0; i < args[0].count; i++)
+        if (value_truth(args[0].items[i]) == sought)
+            return bool_value(sought);
+    return bool_value(!sought);
+}
+
+const struct kernel builtin_kernels[] = {
+    {"str", .row = to_str},
+    {"repr", .row = to_repr},
+    {"int", .row = to_int},
+    {"float", .row = to_float},
+    {"round", .row = round_number},
+    {"min", .row = extreme, .variant = ORDER_LESS},
+    {"max", .row = extreme, .variant = ORDER_GREATER},
+    {"sum", .row = sum},
+    {"any", .row = quantify, .variant = true},
+    {"all", .row = quantify, .variant = false},
+    {0},
+};

@@ -1,0 +1,69 @@
+/* Building rows and lists, and reaching into them and into maps. */
+#include "dataplane/expr/kernel.h"
+
+static struct vec make_row(struct call *call)
+{
+    size_t size = call->arg_count * sizeof *call->args;
+    return (struct vec){.type = call->expr->type,
+                        .children = arena_copy(call->frame->arena, call->args, size)};
+}
+
+/* The items may have any types that the list's element can hold. */
+static struct value make_list(struct call *call, const struct value *args)
+{
+    return list_value(arena_copy(call->frame->arena, args, call->arg_count * sizeof *args),
+                      call->arg_count);
+}
+
+/* Each key is followed by its value. */
+static struct value make_map(struct call *call, const struct value *args)
+{
+    return dict_value(make_list(call, args).items, call->arg_count / 2);
+}
+
+static struct vec field(struct call *call)
+{
+    return call->args[0].children[call->expr->index];
+}
+
+enum absence {
+    ABSENT_FAILS,   /* a[key] */
+    ABSENT_IS_NONE, /* a.key; a.get(key), unless it is given a default */
+};
+
+static struct value look_up(struct call *call, const struct value *args)
+{
+    if (args[0].kind != VALUE_DICT)
+        return call_fail(call, "'%s' object has no key %s", value_type_name(args[0]),
+                         call_quote(call, args[1]));
+    const struct value *found = value_lookup(args[0], args[1]);
+    if (found)
+        return *found;
+    if (call->kernel->variant == ABSENT_FAILS)
+        return call_fail(call, "KeyError: %s", call_quote(call, args[1]));
+    return call->arg_count > 2 ? args[2] : NONE;
+}
+
+/* The keys of a dict for variant 0, and its values for 1. */
+static struct value members(struct call *call, const struct value *args)
+{
+    if (args[0].kind != VALUE_DICT)
+        return call_fail(call, "'%s' object has no attribute '%s'", value_type_name(args[0]),
+                         call->kernel->name);
+    struct value *items = ARENA_ARRAY(call->frame->arena, struct value, args[0].count);
+    for (size_t i = 0; i < args[0].count; i++)
+        items[i] = args[0].items[2 * i + (size_t)call->kernel->variant];
+    return list_value(items, args[0].count);
+}
+
+const struct kernel container_kernels[] = {
+    {"row", .column = make_row},
+    {"list", .row = make_list},
+    {"map", .row = make_map},
+    {"field", .column = field},
+    {"key", .row = look_up, .variant = ABSENT_FAILS},
+    {"get", .row = look_up, .variant = ABSENT_IS_NONE},
+    {"keys", .row = members, .variant = 0},
+    {"values", .row = members, .variant = 1},
+    {0},
+};
