@@ -64,6 +64,8 @@ struct core_counters {
     counter blocked_ns; /* had work, but nowhere to put the results */
     counter shuffled_bytes;
     counter cross_node_bytes;
+    counter state_bytes; /* allocated less freed. State moves, so only the sum over workers is a
+                            size. */
 };
 
 struct worker_page {

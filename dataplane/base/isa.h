@@ -20,7 +20,7 @@ extern enum isa isa_in_use;
 #define ISA_NAME(name) ISA_SUFFIX(name, ISA)
 
 #define ISA_DECLARE(result, name, parameters)                                                      \
-    result name##_baseline parameters, name##_avx2 parameters, name##_avx512 parameters
+    __typeof__(result) name##_baseline parameters, name##_avx2 parameters, name##_avx512 parameters
 
 #define ISA_PICK(name)                                                                             \
     (isa_in_use == ISA_AVX512 ? name##_avx512                                                      \

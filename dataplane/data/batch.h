@@ -76,3 +76,10 @@ static inline size_t batch_record_of(const struct batch *batch, size_t row)
 {
     return batch->origin_rows ? batch->origin_rows[row] : row;
 }
+
+/* For encoded records, which lie side by side: the text of some of them, newlines and all. */
+static inline struct str batch_lines(const struct batch *batch, size_t first, size_t count)
+{
+    const struct str *last = &batch->columns[0].strs[first + count - 1];
+    return str_between(batch->columns[0].strs[first].ptr, last->ptr + last->len + 1);
+}

@@ -19,8 +19,8 @@ struct json_scanner {
     const char *error_at;
 };
 
-static COLD __attribute__((unused)) const char *scan_fail(struct json_scanner *s, const char *at,
-                                                          const char *error)
+static ALWAYS_INLINE const char *scan_fail(struct json_scanner *s, const char *at,
+                                           const char *error)
 {
     s->error = error;
     s->error_at = at;

@@ -1,0 +1,166 @@
+#include "dataplane/storage/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <isa-l/igzip_lib.h>
+#include <poll.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "include/bounds.h"
+
+#define PACKED_READ_BYTES (128 * KIB)
+#define GZIP_MAGIC STR("\x1f\x8b")
+#define ZSTD_MAGIC STR("\x28\xb5\x2f\xfd")
+
+bool reader_open(struct reader *reader, const InputFile *file, struct error *error)
+{
+    *reader = (struct reader){.file = file};
+    reader->fd = file->inherited ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC);
+    return file->inherited || reader->fd >= 0 || error_set(error, "cannot open %s: %m", file->path);
+}
+
+void reader_seek(struct reader *reader, uint64_t offset)
+{
+    reader->offset = offset;
+    reader->identified = true;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (reader->file && !reader->file->inherited && reader->fd >= 0)
+        close(reader->fd);
+    if (reader->compression == COMPRESSION__ZSTD)
+        ZSTD_freeDStream(reader->inflater);
+    else
+        free(reader->inflater);
+    buffer_free(&reader->packed);
+    *reader = (struct reader){.fd = -1};
+}
+
+static enum read_result read_raw(struct reader *reader, struct buffer *into, size_t size,
+                                 struct error *error)
+{
+    const InputFile *file = reader->file;
+    char *room = buffer_reserve(into, size);
+    ssize_t count;
+    if (reader->offset < file->head.len) {
+        count = (ssize_t)MIN(size, file->head.len - reader->offset);
+        memcpy(room, file->head.data + reader->offset, (size_t)count);
+    } else if (!file->pipe) {
+        count = pread(reader->fd, room, size, (off_t)reader->offset);
+    } else if (poll(&(struct pollfd){.fd = reader->fd, .events = POLLIN}, 1, 0) > 0) {
+        count = read(reader->fd, room, size);
+    } else {
+        return READ_WAIT;
+    }
+    if (count < 0 && (errno == EINTR || errno == EAGAIN))
+        return READ_WAIT;
+    if (count < 0) {
+        error_set(error, "cannot read %s: %m", file->path);
+        return READ_FAILED;
+    }
+    into->len += (size_t)count;
+    reader->offset += (uint64_t)count;
+    return count ? READ_DATA : READ_END;
+}
+
+/* Reads the first bytes into `packed`, until they can only be one thing. */
+static enum read_result identify(struct reader *reader, struct error *error)
+{
+    enum read_result result = read_raw(reader, &reader->packed, 4 * KIB, error);
+    struct str start = buffer_view(&reader->packed);
+    if (result == READ_WAIT || result == READ_FAILED)
+        return result;
+    if (result == READ_DATA && start.len < ZSTD_MAGIC.len &&
+        (str_starts_with(GZIP_MAGIC, start) || str_starts_with(ZSTD_MAGIC, start)))
+        return READ_DATA;
+
+    reader->identified = true;
+    if (str_starts_with(start, GZIP_MAGIC) || str_equal(start, STR("\x1f"))) {
+        reader->compression = COMPRESSION__GZIP;
+        reader->inflater = must_alloc(sizeof(struct inflate_state));
+    } else if (str_starts_with(start, ZSTD_MAGIC)) {
+        reader->compression = COMPRESSION__ZSTD;
+        reader->inflater = ZSTD_createDStream();
+        ASSERT(reader->inflater);
+    }
+    return READ_DATA;
+}
+
+/* Each of these returns what is wrong with the data, or NULL. */
+static const char *inflate_gzip(struct reader *reader, struct buffer *into, size_t size)
+{
+    struct inflate_state *state = reader->inflater;
+    struct buffer *packed = &reader->packed;
+    if (!reader->inside_member) {
+        /* Tape and block tools pad a file with zeros after its last member. */
+        while (reader->packed_used < packed->len && !packed->data[reader->packed_used])
+            reader->packed_used++;
+        if (reader->packed_used == packed->len)
+            return NULL;
+        isal_inflate_init(state);
+        state->crc_flag = ISAL_GZIP;
+    }
+    state->next_in = (uint8_t *)packed->data + reader->packed_used;
+    state->avail_in = (uint32_t)(packed->len - reader->packed_used);
+    state->next_out = (uint8_t *)buffer_reserve(into, size);
+    state->avail_out = (uint32_t)size;
+    int status = isal_inflate(state);
+    reader->packed_used = packed->len - state->avail_in;
+    into->len += size - state->avail_out;
+    reader->inside_member = state->block_state != ISAL_BLOCK_FINISH;
+    if (status == ISAL_INCORRECT_CHECKSUM)
+        return "its gzip checksum is wrong";
+    return status == ISAL_DECOMP_OK ? NULL : "its gzip data is invalid";
+}
+
+static const char *inflate_zstd(struct reader *reader, struct buffer *into, size_t size)
+{
+    ZSTD_inBuffer in = {reader->packed.data, reader->packed.len, reader->packed_used};
+    ZSTD_outBuffer out = {buffer_reserve(into, size), size, 0};
+    if (in.pos == in.size && !reader->inside_member)
+        return NULL;
+    size_t status = ZSTD_decompressStream(reader->inflater, &out, &in);
+    reader->packed_used = in.pos;
+    into->len += out.pos;
+    reader->inside_member = status != 0;
+    return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
+}
+
+static enum read_result read_packed(struct reader *reader, struct buffer *into, size_t size,
+                                    struct error *error)
+{
+    size_t before = into->len;
+    const char *problem = reader->compression == COMPRESSION__GZIP
+                              ? inflate_gzip(reader, into, size)
+                              : inflate_zstd(reader, into, size);
+    if (problem) {
+        error_set(error, "%s is damaged: %s", reader->file->path, problem);
+        return READ_FAILED;
+    }
+    if (into->len > before || reader->packed_used < reader->packed.len)
+        return READ_DATA;
+
+    reader->packed.len = reader->packed_used = 0;
+    enum read_result result = read_raw(reader, &reader->packed, PACKED_READ_BYTES, error);
+    if (result == READ_END && reader->inside_member) {
+        error_set(error, "%s is cut off: its compressed data ends early", reader->file->path);
+        return READ_FAILED;
+    }
+    return result;
+}
+
+enum read_result reader_read(struct reader *reader, struct buffer *into, size_t size,
+                             struct error *error)
+{
+    if (!reader->identified)
+        return identify(reader, error);
+    if (reader->compression != COMPRESSION__UNCOMPRESSED)
+        return read_packed(reader, into, size, error);
+    if (!reader->packed.len)
+        return read_raw(reader, into, size, error);
+    buffer_append(into, buffer_view(&reader->packed));
+    reader->packed.len = 0;
+    return READ_DATA;
+}

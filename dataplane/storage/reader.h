@@ -1,0 +1,41 @@
+/* The bytes of a file or a pipe, decompressed if they are gzip or zstd. */
+#pragma once
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/base/error.h"
+#include "include/plan.pb-c.h"
+
+/* What to say, and when, to someone whose bounded job waits for a pipe. It takes the path. */
+#define QUIET_PIPE_NS 2000000000L
+#define QUIET_PIPE_NOTICE                                                                          \
+    "waiting for the end of %s, which is open but quiet. If it is a stream, add `follow: true`."
+
+enum read_result {
+    READ_DATA, /* made progress, though perhaps with nothing to show yet */
+    READ_WAIT, /* a pipe is empty; `fd` becomes readable when that changes */
+    READ_END,
+    READ_FAILED,
+};
+
+struct reader {
+    const InputFile *file;
+    int fd;
+    uint64_t offset; /* of the next byte to take from the file */
+    bool identified; /* the first bytes have shown what `compression` is */
+    Compression compression;
+    void *inflater;
+    bool inside_member; /* the compressed data may not end here */
+    struct buffer packed;
+    size_t packed_used;
+};
+
+/* The reader keeps the pointer to `file`. */
+bool reader_open(struct reader *reader, const InputFile *file, struct error *error);
+void reader_close(struct reader *reader);
+
+/* Starts elsewhere in a file that is known to be plain. Only before the first read. */
+void reader_seek(struct reader *reader, uint64_t offset);
+
+/* Appends about `size` bytes at most. Never waits for a pipe. */
+enum read_result reader_read(struct reader *reader, struct buffer *into, size_t size,
+                             struct error *error);

@@ -1,0 +1,27 @@
+/* Writing a new file, buffered and perhaps compressed. Syncing it is the committer's job. */
+#pragma once
+
+#include "dataplane/base/buffer.h"
+#include "dataplane/base/error.h"
+#include "include/plan.pb-c.h"
+
+/* Zero is a closed writer. */
+struct writer {
+    char *path; /* NULL while closed */
+    int fd;
+    uint64_t size; /* of the file so far */
+    Compression compression;
+    void *deflater;
+    struct buffer pending;
+};
+
+bool writer_open(struct writer *writer, const char *path, Compression compression,
+                 struct error *error);
+bool writer_write(struct writer *writer, struct str bytes, struct error *error);
+
+/* Writes out all that is held back. Only writer_close() may follow. */
+bool writer_finish(struct writer *writer, struct error *error);
+void writer_close(struct writer *writer);
+
+/* Writes everything, waiting if it must. On failure errno says why. */
+bool write_all(int fd, struct str bytes);
