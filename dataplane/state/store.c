@@ -1,0 +1,85 @@
+#include "dataplane/state/store.h"
+
+static struct table **bucket_of(const struct store *store, int64_t window)
+{
+    uint64_t hash = (uint64_t)window * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    return &store->buckets[hash >> 32 & (store->bucket_count - 1)];
+}
+
+static void link_table(struct store *store, struct table *table)
+{
+    struct table **bucket = bucket_of(store, table->window);
+    table->next = *bucket;
+    *bucket = table;
+}
+
+static void grow_buckets(struct store *store)
+{
+    struct table **old = store->buckets;
+    size_t old_count = store->bucket_count;
+    store->bucket_count = MAX(2 * old_count, 16);
+    store->buckets = must_zalloc(store->bucket_count * sizeof(void *));
+    for (size_t i = 0; i < old_count; i++) {
+        for (struct table *table = old[i], *next; table; table = next) {
+            next = table->next;
+            link_table(store, table);
+        }
+    }
+    free(old);
+}
+
+struct table *store_search(struct store *store, int64_t window, uint32_t tag)
+{
+    if (!store->table_count)
+        return NULL;
+    for (struct table *table = *bucket_of(store, window); table; table = table->next)
+        if (table->window == window && table->tag == tag)
+            return store->recent = table;
+    return NULL;
+}
+
+void store_adopt(struct store *store, struct table *table)
+{
+    if (2 * store->table_count >= store->bucket_count)
+        grow_buckets(store);
+    link_table(store, table);
+    store->table_count++;
+    store->recent = table;
+    table->accounted_bytes = 0;
+    store_account(store, table);
+}
+
+struct table *store_create(struct store *store, int64_t window, uint32_t tag)
+{
+    size_t expected_count = store->recent ? store->recent->count : store->expected_count;
+    struct table *table = table_new(window, tag, store->state_size, expected_count);
+    store_adopt(store, table);
+    return table;
+}
+
+void store_detach(struct store *store, struct table *table)
+{
+    struct table **link = bucket_of(store, table->window);
+    while (*link != table)
+        link = &(*link)->next;
+    *link = table->next;
+    table->next = NULL;
+    store->table_count--;
+    store->bytes -= table->accounted_bytes;
+    store->expected_count = table->count;
+    store->recent = NULL;
+}
+
+void store_free(struct store *store)
+{
+    for (size_t i = 0; i < store->bucket_count; i++) {
+        for (struct table *table = store->buckets[i], *next; table; table = next) {
+            next = table->next;
+            table_free(table);
+        }
+    }
+    free(store->buckets);
+    timers_free(&store->timers);
+    *store = (struct store){0};
+}

@@ -1,0 +1,46 @@
+/* The state store: one step's tables on one worker, found by window and tag, and its timers. */
+#pragma once
+
+#include "dataplane/state/table.h"
+#include "dataplane/state/timers.h"
+
+/* Set `state_size` and zero the rest. */
+struct store {
+    uint32_t state_size;
+    struct timers timers;
+    size_t bytes; /* in its tables, as of the last store_account() on each */
+
+    struct table **buckets;
+    size_t bucket_count;
+    size_t table_count;
+    struct table *recent;  /* the last that was found or added */
+    size_t expected_count; /* a new table will probably grow as large as the one before */
+};
+
+void store_free(struct store *store);
+
+struct table *store_search(struct store *store, int64_t window, uint32_t tag);
+
+/* NULL if there is none. */
+static inline struct table *store_find(struct store *store, int64_t window, uint32_t tag)
+{
+    struct table *recent = store->recent;
+    return LIKELY(recent && recent->window == window && recent->tag == tag)
+               ? recent
+               : store_search(store, window, tag);
+}
+
+/* These two need the window and tag to be free. */
+struct table *store_create(struct store *store, int64_t window, uint32_t tag);
+void store_adopt(struct store *store, struct table *table);
+
+/* Hands a table over to the caller. */
+void store_detach(struct store *store, struct table *table);
+
+/* Notes that a table has grown. */
+static inline void store_account(struct store *store, struct table *table)
+{
+    size_t bytes = table_bytes(table);
+    store->bytes += bytes - table->accounted_bytes;
+    table->accounted_bytes = bytes;
+}

@@ -1,0 +1,161 @@
+#include "dataplane/state/table.h"
+
+#define ADDRESS_BITS 48
+#define FEWEST_SLOTS 8
+
+/* Up to here the index fits in the cache, so it is kept sparser, and nothing is prefetched. */
+#define CACHED_SLOTS (64 * 1024UL)
+#define PREFETCH_DISTANCE 12UL
+
+static ALWAYS_INLINE uint64_t tag_of(key_header header)
+{
+    return header >> (KEY_HASH_BITS - 16) << ADDRESS_BITS;
+}
+
+static ALWAYS_INLINE uint64_t *entry_in(uint64_t slot)
+{
+    return (uint64_t *)(uintptr_t)(slot & ((1ULL << ADDRESS_BITS) - 1)); // NOLINT(*-int-to-ptr)
+}
+
+static ALWAYS_INLINE size_t entry_size(const struct table *table, key_header header)
+{
+    return 8 + table->state_size + 8 * key_word_count(header);
+}
+
+static void index_entry(struct table *table, const uint64_t *entry)
+{
+    uint64_t at = *entry & table->slot_mask;
+    while (table->slots[at])
+        at = (at + 1) & table->slot_mask;
+    table->slots[at] = tag_of(*entry) | (uintptr_t)entry;
+}
+
+static uint64_t count_limit_of(uint64_t slot_count)
+{
+    return slot_count <= CACHED_SLOTS ? slot_count / 4 : slot_count / 2;
+}
+
+static void build_index(struct table *table, size_t room)
+{
+    uint64_t slot_count = FEWEST_SLOTS;
+    while (count_limit_of(slot_count) < room)
+        slot_count *= 2;
+    free(table->slots);
+    table->slots = must_zalloc(slot_count * sizeof *table->slots);
+    table->slot_mask = slot_count - 1;
+    table->count_limit = count_limit_of(slot_count);
+
+    struct key keys[64];
+    char *states[LENGTH_OF(keys)];
+    struct table_cursor cursor = {0};
+    for (size_t count; (count = table_scan(table, &cursor, keys, states, LENGTH_OF(keys)));) {
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(&table->slots[keys[i].header & table->slot_mask], 1);
+        for (size_t i = 0; i < count; i++)
+            index_entry(table, (const uint64_t *)states[i] - 1);
+    }
+}
+
+struct table *table_new(int64_t window, uint32_t tag, uint32_t state_size, size_t expected_count)
+{
+    struct table *table = must_alloc(sizeof *table);
+    *table = (struct table){.window = window, .tag = tag, .state_size = state_size};
+    build_index(table, MIN(expected_count, count_limit_of(CACHED_SLOTS)));
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    pages_free(&table->entries);
+    pages_free(&table->blobs);
+    free(table->slots);
+    free(table);
+}
+
+size_t table_bytes(const struct table *table)
+{
+    return sizeof *table + (table->slot_mask + 1) * sizeof *table->slots + table->entries.bytes +
+           table->blobs.bytes;
+}
+
+static NOINLINE char *add_entry(struct table *table, struct key key)
+{
+    if (UNLIKELY(table->count == table->count_limit))
+        build_index(table, 2 * table->count);
+    uint64_t *entry = pages_alloc(&table->entries, entry_size(table, key.header));
+    *entry = key.header;
+    /* Pages are padded, and nothing follows the newest entry, so whole blocks can be written. */
+    char *state = (char *)(entry + 1);
+    for (size_t at = 0; at < table->state_size; at += 32)
+        memset(state + at, 0, 32);
+    str_copy_padded(state + table->state_size,
+                    (struct str){(const char *)key.words, 8 * key_word_count(key.header)});
+    index_entry(table, entry);
+    table->count++;
+    return state;
+}
+
+static ALWAYS_INLINE bool same_words(const uint64_t *a, const uint64_t *b, size_t count)
+{
+    if (LIKELY(count == 2))
+        return !((a[0] ^ b[0]) | (a[1] ^ b[1]));
+    uint64_t difference = 0;
+    for (size_t i = 0; i < count; i++)
+        difference |= a[i] ^ b[i];
+    return !difference;
+}
+
+static ALWAYS_INLINE char *find(struct table *table, struct key key)
+{
+    for (uint64_t at = key.header;; at++) {
+        uint64_t slot = table->slots[at & table->slot_mask];
+        if (UNLIKELY(!slot))
+            return add_entry(table, key);
+        if (UNLIKELY((slot ^ tag_of(key.header)) >> ADDRESS_BITS))
+            continue;
+        uint64_t *entry = entry_in(slot);
+        char *state = (char *)(entry + 1);
+        if (LIKELY(*entry == key.header && same_words((uint64_t *)(state + table->state_size),
+                                                      key.words, key_word_count(key.header))))
+            return state;
+    }
+}
+
+static ALWAYS_INLINE uint64_t *home_slot(const struct table *table, struct key key)
+{
+    return &table->slots[key.header & table->slot_mask];
+}
+
+void tables_find(struct table *const *tables, const struct key *keys, size_t count, char **states)
+{
+    size_t i = 0;
+    if (count && (tables[0] != tables[count - 1] || tables[0]->slot_mask >= CACHED_SLOTS)) {
+        for (; i + 2 * PREFETCH_DISTANCE < count; i++) {
+            size_t near = i + PREFETCH_DISTANCE, far = near + PREFETCH_DISTANCE;
+            __builtin_prefetch(home_slot(tables[far], keys[far]));
+            __builtin_prefetch(entry_in(*home_slot(tables[near], keys[near])));
+            states[i] = find(tables[i], keys[i]);
+        }
+    }
+    for (; i < count; i++)
+        states[i] = find(tables[i], keys[i]);
+}
+
+size_t table_scan(const struct table *table, struct table_cursor *cursor, struct key *keys,
+                  char **states, size_t limit)
+{
+    size_t count = 0;
+    while (count < limit && cursor->page < table->entries.count) {
+        const struct page *page = &table->entries.list[cursor->page];
+        uint32_t offset = cursor->offset;
+        for (; count < limit && offset < page->used; count++) {
+            key_header header = load_u64(page->data + offset);
+            states[count] = page->data + offset + 8;
+            keys[count] = (struct key){header, (uint64_t *)(states[count] + table->state_size)};
+            offset += (uint32_t)entry_size(table, header);
+        }
+        *cursor = offset < page->used ? (struct table_cursor){cursor->page, offset}
+                                      : (struct table_cursor){cursor->page + 1, 0};
+    }
+    return count;
+}

@@ -1,0 +1,42 @@
+/*
+ * The keyed table: the state of every key in one window.
+ *
+ * An entry is a header, a fixed number of bytes of state, and the key. What has no fixed size goes
+ * in `blobs`, and the state refers to it. The pages are the whole truth: the index is only a way to
+ * find entries, and can be rebuilt from them.
+ */
+#pragma once
+
+#include "dataplane/state/keys.h"
+#include "dataplane/state/pages.h"
+
+struct table {
+    int64_t window;
+    uint32_t tag;
+    uint32_t state_size; /* a multiple of 8 */
+    uint64_t *slots;     /* an entry's address, below 16 bits of its hash; 0 when free */
+    uint64_t slot_mask;
+    uint64_t count;
+    uint64_t count_limit; /* at which the index grows */
+    struct pages entries;
+    struct pages blobs;
+    size_t accounted_bytes; /* what the store last knew its size to be */
+    struct table *next;     /* for whichever list holds it */
+};
+
+struct table *table_new(int64_t window, uint32_t tag, uint32_t state_size, size_t expected_count);
+void table_free(struct table *table);
+size_t table_bytes(const struct table *table);
+
+/* Finds each key in its own table, adding it with zeroed state if it is new. */
+void tables_find(struct table *const *tables, const struct key *keys, size_t count, char **states);
+
+/* Zero is the start. */
+struct table_cursor {
+    uint32_t page;
+    uint32_t offset;
+};
+
+/* The next entries, in the order in which they were added. Returns how many: 0 at the end. */
+size_t table_scan(const struct table *table, struct table_cursor *cursor, struct key *keys,
+                  char **states, size_t limit);
