@@ -24,3 +24,6 @@ void job_close(struct job *job);
 
 /* Applies a command from control, and wakes the workers. */
 void job_command(struct job *job, struct command command);
+
+/* Makes every worker stop where it is. */
+void job_stop(struct job *job);

@@ -20,11 +20,11 @@ struct worker;
 
 /* How far a stream has come. It travels behind the rows that it speaks of. */
 struct progress {
-    int64_t watermark;     /* later rows are not older than this; TIME_MAX at the end */
-    uint64_t epoch;        /* the last barrier passed; EPOCH_FINAL at the end */
-    int64_t idle_since_ns; /* when the root last found itself caught up; 0 while it is not */
-    uint32_t partition;    /* the one that the root is reading */
-    bool more_partitions;  /* the root may yet start another, at any event time */
+    int64_t watermark;    /* later rows are not older than this; TIME_MAX at the end */
+    uint64_t epoch;       /* the last barrier passed; EPOCH_FINAL at the end */
+    bool caught_up;       /* the root has just found nothing to read */
+    uint32_t partition;   /* the one that the root is reading */
+    bool more_partitions; /* the root may yet start another, at any event time */
 };
 
 enum poll_result {
@@ -119,3 +119,10 @@ PRINTF_LIKE(2) void op_fail(struct op *op, const char *format, ...);
 
 /* Tells the user something, on standard error. */
 PRINTF_LIKE(2) void op_notice(struct op *op, const char *format, ...);
+
+/* Sends any other report to control. One that stops the job is followed by op_stop_job(). */
+void op_report(struct op *op, const Report *report);
+void op_stop_job(struct op *op);
+
+/* The epoch that the rows in hand belong to. */
+uint64_t op_epoch(const struct op *op);

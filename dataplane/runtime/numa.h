@@ -1,0 +1,11 @@
+/* Keeping a worker, and the memory that it allocates, where the plan placed it. */
+#pragma once
+
+#include "dataplane/base/error.h"
+#include "include/plan.pb-c.h"
+
+/* Once, before any worker starts. What it loads lasts as long as the process. */
+bool numa_start(struct error *error);
+
+/* Pins the calling thread, and gives it a jemalloc arena of its own on its node. */
+bool numa_enter(const Placement *placement, struct error *error);

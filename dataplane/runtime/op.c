@@ -1,0 +1,98 @@
+/* What the runtime offers to operators. */
+#include "dataplane/runtime/worker.h"
+
+uint32_t op_worker_index(const struct op *op)
+{
+    return op->worker->index;
+}
+
+uint32_t op_worker_count(const struct op *op)
+{
+    return (uint32_t)op->job->plan->n_workers;
+}
+
+bool op_is_sole_reader(const struct op *op)
+{
+    uint32_t earlier_sources = 0;
+    for (uint32_t i = 0; i < op->index; i++)
+        earlier_sources += op->job->plan->operators[i]->n_inputs == 0;
+    return earlier_sources % op_worker_count(op) == op_worker_index(op);
+}
+
+int64_t op_now_ns(const struct op *op)
+{
+    return op->worker->now.monotonic_ns;
+}
+
+int64_t op_wall_us(const struct op *op)
+{
+    return op->worker->now.wall_us;
+}
+
+bool op_draining(const struct op *op)
+{
+    return atomic_load_explicit(&op->job->draining, memory_order_relaxed);
+}
+
+struct arena *op_scratch(const struct op *op)
+{
+    return &op->worker->running->scratch;
+}
+
+uint64_t op_epoch(const struct op *op)
+{
+    return op->worker->running->epoch + 1;
+}
+
+void op_emit(struct op *op, const struct batch *batch)
+{
+    if (!batch->count)
+        return;
+    /* A source's input is what it emits. A shuffle counted its rows when it took them. */
+    if (!op->class->process)
+        counter_add(&op->counters->rows_in, batch->count);
+    if (!op->class->process || !op->class->poll)
+        counter_add(&op->counters->rows_used, batch->count);
+    counter_add(&op->counters->rows_out, batch->count);
+    stage_push(op->worker->running, &op->worker->nodes[op->index], PORT__MAIN, batch);
+}
+
+void op_report(struct op *op, const Report *report)
+{
+    reporter_add(&op->worker->reporter, report);
+}
+
+void op_stop_job(struct op *op)
+{
+    job_stop(op->worker->job);
+}
+
+__attribute__((format(printf, 3, 0))) static void report_text(struct op *op, Report__KindCase kind,
+                                                              const char *format, va_list args)
+{
+    struct arena arena = {0};
+    Report report = REPORT__INIT;
+    report.kind_case = kind;
+    *(kind == REPORT__KIND_FAILURE ? &report.failure : &report.notice) =
+        arena_printf(&arena, "%s: %s", op->job->plan->steps[op->plan->step],
+                     arena_vprintf(&arena, format, args));
+    op_report(op, &report);
+    arena_free(&arena);
+}
+
+void op_fail(struct op *op, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    report_text(op, REPORT__KIND_FAILURE, format, args);
+    va_end(args);
+    op_stop_job(op);
+}
+
+void op_notice(struct op *op, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    report_text(op, REPORT__KIND_NOTICE, format, args);
+    va_end(args);
+}

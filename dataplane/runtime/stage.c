@@ -1,0 +1,125 @@
+#include "dataplane/runtime/stage.h"
+
+#include "dataplane/runtime/job.h"
+
+void stage_push(struct stage *stage, const struct node *from, Port port, const struct batch *batch)
+{
+    /* Backwards, so that they run in the plan's order. */
+    for (size_t i = from->consumer_count; i--;)
+        if (from->consumers[i].port == port)
+            stage->tasks[stage->task_count++] =
+                (struct task){.op = from->consumers[i].to->op, .batch = batch};
+}
+
+static bool has_failed(const struct stage *stage)
+{
+    return atomic_load_explicit(&stage->root->op->job->failed, memory_order_relaxed);
+}
+
+/* Runs until the stack is empty or an operator must wait. Returns whether any made progress. */
+static bool run_tasks(struct stage *stage)
+{
+    bool progressed = false;
+    while (stage->task_count && !has_failed(stage)) {
+        size_t at = stage->task_count - 1;
+        struct task *task = &stage->tasks[at];
+        struct op *op = task->op;
+        if (op->class->flush && !op->class->flush(op))
+            break;
+        if (task->started) {
+            arena_rewind(&stage->scratch, task->mark);
+        } else {
+            task->started = true;
+            task->mark = arena_mark(&stage->scratch);
+            counter_add(&op->counters->rows_in, task->batch->count);
+        }
+
+        uint64_t cursor = task->cursor;
+        enum process_result result = op->class->process(op, task->batch, &task->cursor);
+        progressed |= result != PROCESS_WAIT || task->cursor != cursor;
+        if (result == PROCESS_DONE)
+            memmove(task, task + 1, (--stage->task_count - at) * sizeof *task);
+        else if (result == PROCESS_WAIT && stage->task_count == at + 1)
+            break;
+    }
+    return progressed;
+}
+
+static struct progress least_progress(const struct node *node)
+{
+    struct progress least = node->inputs[0];
+    for (size_t i = 1; i < node->op->plan->n_inputs; i++) {
+        least.watermark = MIN(least.watermark, node->inputs[i].watermark);
+        least.epoch = MIN(least.epoch, node->inputs[i].epoch);
+    }
+    return least;
+}
+
+static void spread_progress(const struct node *from, struct progress progress)
+{
+    for (const struct edge *edge = from->consumers; edge < from->consumers + from->consumer_count;
+         edge++) {
+        struct node *node = edge->to;
+        const struct op_class *class = node->op->class;
+        node->inputs[edge->input] = progress;
+        struct progress below = least_progress(node);
+        node->epoch = below.epoch;
+        if (class->advance)
+            class->advance(node->op, &below);
+        if (!class->poll)
+            spread_progress(node, below);
+    }
+}
+
+/* Rows from after a barrier may not reach an operator before its other inputs have passed it too.
+ */
+static bool awaits_barrier(const struct stage *stage)
+{
+    for (size_t i = 0; i < stage->junction_count; i++)
+        if (stage->junctions[i]->epoch < stage->epoch)
+            return true;
+    return false;
+}
+
+static bool poll_root(struct stage *stage)
+{
+    struct op *root = stage->root->op;
+    arena_rewind(&stage->scratch, (struct arena_mark){0});
+    enum poll_result result = root->class->poll(root);
+    root->progress.caught_up = result == POLL_IDLE && !stage->task_count;
+    stage->root_done = result == POLL_DONE;
+    return result != POLL_IDLE;
+}
+
+/* Returns whether a barrier went through. */
+static bool finish_batch(struct stage *stage)
+{
+    struct op *root = stage->root->op;
+    if (stage->root_done) {
+        root->progress.watermark = TIME_MAX;
+        root->progress.epoch = EPOCH_FINAL;
+    } else if (!root->class->process) {
+        root->progress.epoch = atomic_load_explicit(&root->job->barrier, memory_order_relaxed);
+    }
+    spread_progress(stage->root, root->progress);
+    bool passed = stage->epoch != root->progress.epoch;
+    stage->epoch = root->progress.epoch;
+    return passed;
+}
+
+enum step_result stage_step(struct stage *stage, bool may_start)
+{
+    if (stage->epoch == EPOCH_FINAL)
+        return STEP_DONE;
+    bool progressed = false;
+    if (!stage->task_count) {
+        if (!may_start || awaits_barrier(stage))
+            return STEP_BLOCKED;
+        progressed = poll_root(stage);
+    }
+    progressed |= run_tasks(stage);
+    if (stage->task_count || has_failed(stage))
+        return progressed ? STEP_BUSY : STEP_BLOCKED;
+    progressed |= finish_batch(stage);
+    return progressed ? STEP_BUSY : STEP_IDLE;
+}
