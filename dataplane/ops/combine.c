@@ -1,0 +1,272 @@
+/* The near half of Combine. See combine.h. */
+#include "dataplane/ops/combine.h"
+
+#include "dataplane/data/window.h"
+#include "dataplane/ops/ops.h"
+#include "dataplane/runtime/worker.h"
+#include "include/bounds.h"
+
+/* More than this is not kept back for other workers: by then few rows find their key there. */
+#define PARTIAL_BYTES (16 * MIB)
+
+static void *combine_share(const Operator *plan, const struct job *job, struct error *error)
+{
+    (void)plan, (void)error;
+    return exchange_new((uint32_t)job->plan->n_workers, combine_discard);
+}
+
+static bool combine_open(struct op *op, struct error *error)
+{
+    struct combine *self = (struct combine *)op;
+    const Combine *plan = self->plan = op->plan->combine;
+    self->key_count = op->plan->n_exprs - plan->n_combiners;
+    self->accumulators = must_alloc(plan->n_combiners * sizeof *self->accumulators);
+    size_t state_size = 0;
+    for (size_t i = 0; i < plan->n_combiners; i++) {
+        Kind kind = op->plan->exprs[self->key_count + i]->type->kind;
+        self->accumulators[i] =
+            (struct accumulator){combiner_for(plan->combiners[i], kind), state_size};
+        state_size += self->accumulators[i].combiner->state_size;
+    }
+
+    uint32_t worker_count = op_worker_count(op);
+    self->owned.state_size = (uint32_t)state_size;
+    self->partials = must_alloc(worker_count * sizeof *self->partials);
+    self->targets = must_alloc(worker_count * sizeof(void *));
+    for (uint32_t i = 0; i < worker_count; i++) {
+        self->partials[i] = self->owned;
+        self->targets[i] = i == op_worker_index(op) ? &self->owned : &self->partials[i];
+    }
+    self->input_watermark = self->next_boundary = self->overdue = self->last_fired = TIME_MIN;
+    exchange_open(&self->shuffle, op->shared, op);
+    return evaluating_open(op, error);
+}
+
+static void combine_close(struct op *op)
+{
+    struct combine *self = (struct combine *)op;
+    for (uint32_t i = 0; i < op_worker_count(op); i++)
+        store_free(&self->partials[i]);
+    store_free(&self->owned);
+    combine_discard(self->firing);
+    combine_discard(self->emitted);
+    exchange_close(&self->shuffle);
+    buffer_free(&self->key_storage);
+    free(self->partials);
+    free(self->targets);
+    free(self->accumulators);
+    evaluating_close(op);
+}
+
+/* Adds the rows, whose columns are the keys and then the values. */
+static void accumulate(struct combine *self, const struct batch *rows, const struct key *keys,
+                       uint32_t tag)
+{
+    struct table *tables[BATCH_ROWS];
+    char *states[BATCH_ROWS];
+    struct table *latest[MAX_WORKERS];
+    uint32_t worker_count = op_worker_count(&self->evaluating.op);
+    size_t count = rows->count;
+    memset(latest, 0, worker_count * sizeof(void *));
+    bool switched = false;
+    for (size_t row = 0; row < count; row++) {
+        uint32_t owner = key_owner(keys[row].header, worker_count);
+        int64_t window = times_at(rows->windows, row);
+        if (UNLIKELY(!latest[owner] || latest[owner]->window != window)) {
+            switched |= latest[owner] != NULL;
+            latest[owner] = combine_table(self, self->targets[owner], window, tag);
+        }
+        tables[row] = latest[owner];
+    }
+
+    tables_find(tables, keys, count, states);
+    for (size_t i = 0; i < self->plan->n_combiners; i++) {
+        struct accumulators to = {states, tables, count, self->accumulators[i].offset};
+        self->accumulators[i].combiner->add(&to, &rows->columns[self->key_count + i]);
+    }
+
+    for (uint32_t owner = 0; owner < worker_count; owner++)
+        if (latest[owner])
+            store_account(self->targets[owner], latest[owner]);
+    for (size_t row = 0; switched && row < count; row++)
+        store_account(self->targets[key_owner(keys[row].header, worker_count)], tables[row]);
+}
+
+/* A row that is late for only some of its overlapping windows still belongs in the others. */
+static void add_to_open_windows(struct combine *self, const struct batch *rows, uint32_t row,
+                                struct key key, int64_t watermark)
+{
+    const Windowing *w = self->plan->windowing;
+    struct batch *one = batch_take(op_scratch(&self->evaluating.op), rows, &row, 1);
+    int64_t last = slice_last_window(w, times_at(rows->windows, row));
+    for (int64_t window = window_after(w, watermark); window <= last; window += w->period_us) {
+        one->windows = (struct times){.all = window};
+        accumulate(self, one, &key, TAG_WINDOW);
+    }
+}
+
+static COLD void reject_late(struct combine *self, const struct batch *rows, uint32_t row,
+                             struct key key, int64_t watermark, struct faults *faults)
+{
+    const Windowing *w = self->plan->windowing;
+    int64_t end = times_at(rows->windows, row);
+    bool partly = self->plan->sliced && slice_last_window(w, end) > watermark;
+    if (partly)
+        add_to_open_windows(self, rows, row, key, watermark);
+    char at[TIMESTAMP_TEXT_MAX], closed[TIMESTAMP_TEXT_MAX], reached[TIMESTAMP_TEXT_MAX];
+    faults_add(faults, row, REASON__LATE,
+               "the row is late: its time is %s, and its window ended at %s, but the watermark had "
+               "reached %s%s",
+               timestamp_format(at, times_at(rows->timestamps, row)),
+               timestamp_format(closed, self->plan->sliced ? slice_first_window(w, end) : end),
+               timestamp_format(reached, watermark),
+               partly ? ". It does count in its windows that end after that" : "");
+}
+
+static void find_late_rows(struct combine *self, const struct batch *rows, const struct key *keys,
+                           struct faults *faults)
+{
+    bool uniform = !rows->windows.each && !rows->arrivals.each;
+    if (!rows->arrivals.each && self->input_watermark == TIME_MIN)
+        return;
+    for (uint32_t row = 0; row < rows->count; row++) {
+        int64_t watermark = MAX(times_at(rows->arrivals, row), self->input_watermark);
+        int64_t end = times_at(rows->windows, row);
+        if (UNLIKELY(end <= watermark) && self->plan->sliced)
+            end = slice_first_window(self->plan->windowing, end);
+        if (LIKELY(end > watermark) && uniform)
+            return;
+        if (UNLIKELY(end <= watermark) && !faults_has(faults, row))
+            reject_late(self, rows, row, keys[row], watermark, faults);
+    }
+}
+
+static enum process_result combine_process(struct op *op, const struct batch *batch,
+                                           uint64_t *cursor)
+{
+    (void)cursor;
+    struct combine *self = (struct combine *)op;
+    struct faults faults = op_faults(op, batch);
+    struct batch *evaluated = batch_copy(faults.arena, batch);
+    evaluated->type = op->plan->type; /* has the right number of fields, which is all that counts */
+    evaluated->columns = evaluate_all(op, batch, &faults);
+
+    struct key keys[BATCH_ROWS];
+    keys_encode(evaluated->columns, self->key_count, op->job->plan->hash_seed, &self->key_storage,
+                keys, &faults);
+    find_late_rows(self, evaluated, keys, &faults);
+
+    const struct batch *rows = op_reject(op, batch, &faults, evaluated);
+    for (size_t row = 0, kept = 0; faults.failed_count && row < batch->count; row++)
+        if (!faults_has(&faults, row))
+            keys[kept++] = keys[row];
+    accumulate(self, rows, keys, self->plan->sliced ? TAG_SLICE : TAG_WINDOW);
+    counter_add(&op->counters->rows_used, rows->count);
+    return PROCESS_DONE;
+}
+
+/* Detaches the partial tables that end by `time`, as a list. */
+static struct table *take_partials(struct store *store, int64_t time, size_t *bytes)
+{
+    struct table *first = NULL, **link = &first;
+    while (timers_due(&store->timers, time)) {
+        struct timer timer = timers_pop(&store->timers);
+        *link = store_find(store, timer.window, timer.tag);
+        store_detach(store, *link);
+        *bytes += (*link)->entries.bytes + (*link)->blobs.bytes;
+        link = &(*link)->next;
+    }
+    return first;
+}
+
+static void count_state(struct combine *self, size_t bytes)
+{
+    counter_add(&self->evaluating.op.worker->page->core.state_bytes, bytes - self->counted_bytes);
+    self->counted_bytes = bytes;
+}
+
+static void combine_advance(struct op *op, struct progress *progress)
+{
+    struct combine *self = (struct combine *)op;
+    struct exchange_end *shuffle = &self->shuffle;
+    const Windowing *w = self->plan->windowing;
+    uint32_t me = op_worker_index(op), worker_count = op_worker_count(op);
+    size_t partial_bytes = 0;
+    for (uint32_t owner = 0; owner < worker_count; owner++)
+        partial_bytes += self->partials[owner].bytes;
+    count_state(self, self->owned.bytes + partial_bytes);
+
+    int64_t watermark = self->input_watermark = MAX(self->input_watermark, progress->watermark);
+    bool barrier = progress->epoch != shuffle->announced_epoch;
+    bool send_all = barrier || partial_bytes > PARTIAL_BYTES;
+    if (LIKELY(!send_all && watermark < self->next_boundary))
+        return;
+
+    for (uint32_t owner = 0; owner < worker_count; owner++) {
+        size_t bytes = 0;
+        struct table *tables =
+            take_partials(&self->partials[owner], send_all ? TIME_MAX : watermark, &bytes);
+        if (tables)
+            exchange_send(shuffle, owner, tables, bytes);
+    }
+    exchange_announce(shuffle, watermark, progress->epoch);
+    self->next_boundary = windows_are_global(w) ? TIME_MAX : window_after(w, watermark);
+    /* Rows from after a barrier stay out of the worker's own state until all have passed it. */
+    if (barrier)
+        self->targets[me] = &self->partials[me];
+}
+
+static bool combine_flush(struct op *op)
+{
+    struct combine *self = (struct combine *)op;
+    return exchange_flush(&self->shuffle) && !combine_is_behind(self);
+}
+
+/* Lets the worker's own keys skip the shuffle again, once nothing of theirs can be in its ring. */
+static void resume_direct_path(struct combine *self)
+{
+    uint32_t me = op_worker_index(&self->evaluating.op);
+    if (LIKELY(self->targets[me] == &self->owned) || !exchange_heard_self(&self->shuffle))
+        return;
+    size_t bytes = 0;
+    combine_absorb(self, take_partials(&self->partials[me], TIME_MAX, &bytes));
+    self->targets[me] = &self->owned;
+}
+
+static enum poll_result combine_poll(struct op *op)
+{
+    struct combine *self = (struct combine *)op;
+    struct exchange_end *shuffle = &self->shuffle;
+    bool busy = false;
+    /* A barrier that has come from everyone goes on before anything that follows it comes in. */
+    if (op->progress.epoch == shuffle->epoch && !combine_is_behind(self)) {
+        int64_t watermark = shuffle->watermark;
+        resume_direct_path(self);
+        struct table *tables = exchange_receive(shuffle);
+        combine_absorb(self, tables);
+        if (shuffle->watermark != watermark)
+            self->overdue = watermark;
+        busy = tables != NULL;
+    }
+    if (combine_fire(self))
+        return POLL_BUSY;
+    if (exchange_done(shuffle))
+        return POLL_DONE;
+    busy |= op->progress.watermark != shuffle->watermark;
+    op->progress.watermark = shuffle->watermark;
+    if (shuffle->epoch != EPOCH_FINAL)
+        op->progress.epoch = shuffle->epoch;
+    return busy ? POLL_BUSY : POLL_IDLE;
+}
+
+const struct op_class combine_op = {
+    .size = sizeof(struct combine),
+    .share = combine_share,
+    .unshare = exchange_free,
+    .open = combine_open,
+    .close = combine_close,
+    .poll = combine_poll,
+    .process = combine_process,
+    .advance = combine_advance,
+    .flush = combine_flush,
+};

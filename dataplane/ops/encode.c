@@ -1,0 +1,91 @@
+/* Makes rows into the records that a sink takes. They lie side by side, a newline after each. */
+#include "dataplane/format/json_encode.h"
+#include "dataplane/ops/evaluating.h"
+#include "dataplane/ops/ops.h"
+
+struct encode {
+    struct evaluating evaluating;
+    struct json_encoder json;
+    struct buffer text;
+    struct buffer prefixed;
+};
+
+static bool encode_open(struct op *op, struct error *error)
+{
+    if (op->plan->encode->format == FORMAT__JSON_OBJECT)
+        json_encoder_init(&((struct encode *)op)->json, op->plan->encode->row);
+    return evaluating_open(op, error);
+}
+
+static void encode_close(struct op *op)
+{
+    struct encode *self = (struct encode *)op;
+    json_encoder_free(&self->json);
+    buffer_free(&self->text);
+    buffer_free(&self->prefixed);
+    evaluating_close(op);
+}
+
+static void put_lines(struct buffer *out, struct str prefix, const struct str *lines,
+                      size_t *lengths, const struct faults *faults)
+{
+    for (size_t row = 0; row < faults->row_count; row++) {
+        if (UNLIKELY(faults_has(faults, row)))
+            continue;
+        if (prefix.len)
+            buffer_append(out, prefix);
+        char *end = str_copy_padded(buffer_reserve(out, lines[row].len + 1), lines[row]);
+        *end++ = '\n';
+        buffer_commit(out, end);
+        lengths[row] = prefix.len + lines[row].len;
+    }
+}
+
+static void find_lines(const struct buffer *text, const size_t *lengths,
+                       const struct faults *faults, struct str *lines)
+{
+    const char *next = text->data;
+    for (size_t row = 0; row < faults->row_count; row++) {
+        lines[row] = STR_EMPTY;
+        if (LIKELY(!faults_has(faults, row))) {
+            lines[row] = (struct str){next, lengths[row]};
+            next += lengths[row] + 1;
+        }
+    }
+}
+
+static enum process_result encode_process(struct op *op, const struct batch *batch,
+                                          uint64_t *cursor)
+{
+    (void)cursor;
+    struct encode *self = (struct encode *)op;
+    struct faults faults = op_faults(op, batch);
+    struct vec *records = vec_new(faults.arena, op->plan->type, batch->count).children;
+    size_t lengths[BATCH_ROWS];
+    self->text.len = self->prefixed.len = 0;
+    if (op->plan->encode->format == FORMAT__JSON_OBJECT)
+        ISA_PICK(json_encode_rows)(&self->json, batch, &self->text, lengths, &faults);
+    else
+        put_lines(&self->text, STR_EMPTY, evaluate_all(op, batch, &faults)->strs, lengths, &faults);
+    find_lines(&self->text, lengths, &faults, records->strs);
+
+    struct str prefix = str_of(op->plan->encode->prefix);
+    if (prefix.len) {
+        put_lines(&self->prefixed, prefix, records->strs, lengths, &faults);
+        find_lines(&self->prefixed, lengths, &faults, records->strs);
+    }
+
+    struct batch *output = batch_copy(faults.arena, batch);
+    output->type = op->plan->type;
+    output->columns = records;
+    output->mirrors_record = false;
+    op_emit(op, op_reject(op, batch, &faults, output));
+    return PROCESS_DONE;
+}
+
+const struct op_class encode_op = {
+    .size = sizeof(struct encode),
+    .open = encode_open,
+    .close = encode_close,
+    .process = encode_process,
+};

@@ -1,0 +1,206 @@
+/* Reads files and pipes. Large files are cut into splits, and each worker takes the next free one.
+ */
+#include "dataplane/format/json_encode.h"
+#include "dataplane/format/records.h"
+#include "dataplane/ops/ops.h"
+#include "dataplane/runtime/job.h"
+#include "dataplane/runtime/reject.h"
+#include "include/bounds.h"
+
+/* Small enough that the workers finish together, large enough that starting one costs nothing. */
+#define SPLIT_BYTES (4 * MIB)
+
+/* A drain takes what a pipe already holds, but does not chase a writer that never stops. */
+#define DRAIN_BYTES (2 * MIB)
+
+struct split {
+    uint32_t file;
+    uint64_t begin;
+    uint64_t end;
+};
+
+struct splits {
+    struct arena arena;
+    struct split *list;
+    size_t count;
+    _Atomic size_t next;
+};
+
+struct file_source {
+    struct op op;
+    struct records records;
+    bool reading;
+    struct origin origin;
+    uint64_t counted_offset;
+    uint64_t oversized_at; /* where the record that is too large began, plus 1 */
+    int64_t last_read_ns;
+    bool noticed;
+};
+
+static void *share_splits(const Operator *op, const struct job *job, struct error *error)
+{
+    (void)job, (void)error;
+    const FileSource *plan = op->file_source;
+    struct splits *splits = must_zalloc(sizeof *splits);
+    for (uint32_t i = 0; i < plan->n_files; i++) {
+        const InputFile *file = plan->files[i];
+        bool cut =
+            !plan->ordered && file->size > SPLIT_BYTES && records_can_split(file, plan->json);
+        uint64_t begin = 0;
+        for (; cut && file->size - begin > SPLIT_BYTES; begin += SPLIT_BYTES)
+            ARENA_PUSH(&splits->arena, splits->list, splits->count,
+                       ((struct split){i, begin, begin + SPLIT_BYTES}));
+        ARENA_PUSH(&splits->arena, splits->list, splits->count,
+                   ((struct split){i, begin, RANGE_TO_END}));
+    }
+    return splits;
+}
+
+static void unshare_splits(void *shared)
+{
+    arena_free(&((struct splits *)shared)->arena);
+    free(shared);
+}
+
+static void describe_offset(const struct file_source *self, uint64_t offset, struct buffer *out)
+{
+    buffer_append(out, STR("{\"file\":"));
+    json_put_text(out, str_of(self->records.reader.file->path));
+    buffer_printf(out, ",\"offset\":%lu}", offset);
+}
+
+static void describe(const struct origin *origin, size_t record, struct buffer *out)
+{
+    const struct file_source *self = CONTAINER_OF(origin, struct file_source, origin);
+    describe_offset(self, records_offset_of(&self->records, origin->records[record]), out);
+}
+
+static void source_close(struct op *op)
+{
+    records_free(&((struct file_source *)op)->records);
+}
+
+static enum poll_result start_split(struct file_source *self)
+{
+    struct op *op = &self->op;
+    const FileSource *plan = op->plan->file_source;
+    struct splits *splits = op->shared;
+    size_t next = atomic_fetch_add(&splits->next, 1);
+    if (next >= splits->count)
+        return POLL_DONE;
+
+    struct split split = splits->list[next];
+    struct error error = {0};
+    if (!records_open(&self->records, plan->files[split.file], plan->json, split.begin, split.end,
+                      &error))
+        op_fail(op, "%s", error.message);
+    self->reading = true;
+    self->counted_offset = split.begin;
+    self->last_read_ns = op_now_ns(op);
+    op->progress.partition = split.file;
+    op->progress.more_partitions = true;
+    op->wait_fd = plan->files[split.file]->pipe ? self->records.reader.fd : -1;
+    return POLL_BUSY;
+}
+
+static void emit_records(struct file_source *self, struct vec *records, size_t count)
+{
+    struct op *op = &self->op;
+    struct batch *batch = batch_new(op_scratch(op), op->plan->type, records, (uint32_t)count);
+    self->origin = (struct origin){.records = records->strs, .describe = describe};
+    batch->origin = &self->origin;
+    batch->partition = op->progress.partition;
+    if (op->plan->file_source->follow)
+        batch->timestamps.all = op->progress.watermark;
+    op_emit(op, batch);
+}
+
+static void reject_piece(struct file_source *self, struct str piece, bool continues)
+{
+    struct op *op = &self->op;
+    if (!self->oversized_at)
+        self->oversized_at = records_offset_of(&self->records, piece) + 1;
+    struct buffer source = {0};
+    describe_offset(self, self->oversized_at - 1, &source);
+    const char *message =
+        arena_printf(op_scratch(op), "the row is larger than %lu MiB", MAX_ROW_BYTES / MIB);
+    reject_bytes(op, (struct fault){REASON__TOO_LARGE, message}, buffer_view(&source), piece,
+                 continues);
+    buffer_free(&source);
+    if (!continues) {
+        self->oversized_at = 0;
+        counter_add(&op->counters->rows_in, 1);
+        counter_add(&op->counters->rows_failed, 1);
+    }
+}
+
+static void notice_quiet_pipe(struct file_source *self)
+{
+    struct op *op = &self->op;
+    if (self->noticed || op->plan->file_source->follow ||
+        op_now_ns(op) - self->last_read_ns < QUIET_PIPE_NS)
+        return;
+    self->noticed = true;
+    op_notice(op, QUIET_PIPE_NOTICE, self->records.reader.file->path);
+}
+
+static void follow_pipe(struct file_source *self)
+{
+    struct op *op = &self->op;
+    op->progress.watermark = MAX(op->progress.watermark, op_wall_us(op));
+    if (op_draining(op) && !self->records.stop_offset)
+        self->records.stop_offset = self->records.reader.offset + DRAIN_BYTES;
+}
+
+static enum poll_result source_poll(struct op *op)
+{
+    struct file_source *self = (struct file_source *)op;
+    if (!self->reading)
+        return start_split(self);
+    const struct splits *splits = op->shared;
+    if (op->progress.more_partitions)
+        op->progress.more_partitions = splits->next < splits->count;
+    if (op->plan->file_source->follow)
+        follow_pipe(self);
+
+    struct vec *records = vec_new(op_scratch(op), op->plan->type, BATCH_ROWS).children;
+    struct error error = {0};
+    size_t count;
+    enum records_result result =
+        records_next(&self->records, records->strs, BATCH_ROWS, &count, &error);
+    uint64_t offset = MIN(self->records.reader.offset, self->records.range_end);
+    if (offset > self->counted_offset) {
+        counter_add(&op->counters->bytes, offset - self->counted_offset);
+        self->counted_offset = offset;
+        self->last_read_ns = op_now_ns(op);
+    }
+
+    switch (result) {
+    case RECORDS_SOME:
+        emit_records(self, records, count);
+        break;
+    case RECORDS_PIECE:
+    case RECORDS_LAST_PIECE:
+        reject_piece(self, records->strs[0], result == RECORDS_PIECE);
+        break;
+    case RECORDS_WAIT:
+        notice_quiet_pipe(self);
+        return POLL_IDLE;
+    case RECORDS_END:
+        records_close(&self->records);
+        self->reading = false;
+        break;
+    case RECORDS_FAILED:
+        op_fail(op, "%s", error.message);
+        break;
+    }
+    return POLL_BUSY;
+}
+
+const struct op_class file_source_op = {
+    .size = sizeof(struct file_source),
+    .share = share_splits,
+    .unshare = unshare_splits,
+    .close = source_close,
+    .poll = source_poll,
+};

@@ -1,0 +1,35 @@
+#include "dataplane/ops/ops.h"
+
+const struct op_class *op_class_of(const Operator *plan)
+{
+    switch (plan->kind_case) {
+    case OPERATOR__KIND_ASSIGN_TIMESTAMPS:
+        return &assign_timestamps_op;
+    case OPERATOR__KIND_ASSIGN_WINDOWS:
+        return &assign_windows_op;
+    case OPERATOR__KIND_COMBINE:
+        return &combine_op;
+    case OPERATOR__KIND_CONSOLE_SINK:
+        return &console_sink_op;
+    case OPERATOR__KIND_DEAL:
+        return &deal_op;
+    case OPERATOR__KIND_DECODE:
+        return &decode_op;
+    case OPERATOR__KIND_ENCODE:
+        return &encode_op;
+    case OPERATOR__KIND_EXPAND_WINDOWS:
+        return &expand_windows_op;
+    case OPERATOR__KIND_FILE_SINK:
+        return &file_sink_op;
+    case OPERATOR__KIND_FILE_SOURCE:
+        return &file_source_op;
+    case OPERATOR__KIND_FILTER:
+        return &filter_op;
+    case OPERATOR__KIND_MEMORY_SOURCE:
+        return &memory_source_op;
+    case OPERATOR__KIND_PROJECT:
+        return &project_op;
+    default:
+        UNREACHABLE();
+    }
+}

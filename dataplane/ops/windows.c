@@ -1,0 +1,84 @@
+/* Putting rows into windows. */
+#include "dataplane/data/range.h"
+#include "dataplane/data/window.h"
+#include "dataplane/ops/ops.h"
+
+/* Rows mostly come in order, so the last row's slice saves the next one's divisions. */
+static const int64_t *slice_each(struct arena *arena, const Windowing *w, const int64_t *times,
+                                 size_t count)
+{
+    int64_t *slices = ARENA_ARRAY(arena, int64_t, count);
+    bool fixed = w->size_us == w->period_us;
+    int64_t start = 0, end = 0;
+    for (size_t row = 0; row < count; row++) {
+        if (times[row] < start || times[row] >= end) {
+            end = fixed ? window_after(w, times[row]) : slice_after(w, times[row]);
+            start = fixed ? end - w->size_us : slice_start_before(w, times[row]);
+        }
+        slices[row] = end;
+    }
+    return slices;
+}
+
+/* Windows shorter than their period leave gaps, and a row in one belongs nowhere. */
+static const struct batch *drop_gaps(struct op *op, const struct batch *batch)
+{
+    const Windowing *w = op->plan->assign_windows;
+    uint8_t keep[BATCH_ROWS];
+    for (size_t row = 0; row < batch->count; row++) {
+        int64_t slice = times_at(batch->windows, row);
+        keep[row] = slice_first_window(w, slice) == slice;
+    }
+    const struct batch *kept = batch_filter(op_scratch(op), batch, keep);
+    counter_add(&op->counters->rows_filtered, batch->count - kept->count);
+    return kept;
+}
+
+/* Gives each row its slice. Unless windows overlap, that is its window. */
+static enum process_result assign_process(struct op *op, const struct batch *batch,
+                                          uint64_t *cursor)
+{
+    (void)cursor;
+    const Windowing *w = op->plan->assign_windows;
+    struct batch *output = batch_copy(op_scratch(op), batch);
+    output->windows = (struct times){.all = TIME_MAX};
+    if (!windows_are_global(w)) {
+        struct times times = batch->timestamps;
+        struct range range =
+            times.each ? range_of(times.each, batch->count) : (struct range){times.all, times.all};
+        output->windows.all = slice_after(w, range.least);
+        if (times.each && range.greatest >= output->windows.all)
+            output->windows.each = slice_each(op_scratch(op), w, times.each, batch->count);
+    }
+    op_emit(op, w->size_us < w->period_us ? drop_gaps(op, output) : output);
+    return PROCESS_DONE;
+}
+
+const struct op_class assign_windows_op = {
+    .size = sizeof(struct op),
+    .process = assign_process,
+};
+
+/* Makes a row in a slice into one for each of its windows. The cursor counts the passes. */
+static enum process_result expand_process(struct op *op, const struct batch *batch,
+                                          uint64_t *cursor)
+{
+    const Windowing *w = op->plan->expand_windows;
+    struct arena *scratch = op_scratch(op);
+    int64_t *windows = ARENA_ARRAY(scratch, int64_t, batch->count);
+    uint8_t inside[BATCH_ROWS];
+    for (size_t row = 0; row < batch->count; row++) {
+        int64_t slice = times_at(batch->windows, row);
+        windows[row] = slice_first_window(w, slice) + (int64_t)*cursor * w->period_us;
+        inside[row] = windows[row] <= slice_last_window(w, slice);
+    }
+    struct batch *output = batch_copy(scratch, batch);
+    output->windows.each = windows;
+    op_emit(op, batch_filter(scratch, output, inside));
+    return (int64_t)++ * cursor * w->period_us < w->size_us ? PROCESS_MORE : PROCESS_DONE;
+}
+
+const struct op_class expand_windows_op = {
+    .size = sizeof(struct op),
+    .process = expand_process,
+};
