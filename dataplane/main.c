@@ -88,10 +88,8 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    /* Ctrl-C reaches the whole process group, but what it means is for control to decide. */
-    signal(SIGINT, SIG_IGN);
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
+    /* Failed writes are reported where they happen. Control has blocked the signals that stop a
+     * job. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 

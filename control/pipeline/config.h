@@ -56,3 +56,8 @@ int config_choice(const struct config *config, const char *key, const char *cons
 
 /* One scalar or a list of them, as a list. Empty if the key is missing. */
 const struct node *config_list(const struct config *config, const char *key);
+
+bool keys_include(const char *const *keys, const char *key);
+
+/* A sentence for someone who typed none of `valid`: the likely one, or else all of them. */
+const char *config_alternatives(struct arena *arena, const char *typed, const char *const *valid);

@@ -22,5 +22,4 @@ struct graph {
     const char *file;
     struct step *steps; /* each after its inputs */
     size_t step_count;
-    bool streaming; /* the pipeline's options ask for a stream */
 };

@@ -38,3 +38,8 @@ static inline bool node_is_scalar(const struct node *node)
 
 /* For messages: "a list", "a mapping", or the scalar in quotes. */
 const char *node_describe(struct arena *arena, const struct node *node);
+
+struct node *node_new(struct arena *arena, enum node_kind kind, uint32_t line);
+
+/* An item of a map already has its `key`. */
+void node_add(struct arena *arena, struct node *container, const struct node *item);

@@ -19,6 +19,7 @@ struct collection {
     bool sliced;    /* rows carry a slice that overlapping windows share, not one window */
     bool unbounded; /* a stream */
     bool shuffled;  /* no longer in the order of any source */
+    bool records;   /* bytes that are not yet decoded, or already encoded */
     bool shapeless; /* there are no rows, and so no schema to check anything against */
 };
 
@@ -26,6 +27,7 @@ struct collection {
 enum column_use {
     COLUMNS_NONE,
     COLUMNS_PASSED, /* they are its output's columns too */
+    COLUMNS_NAMED,  /* its expressions pass them on by name, and would any others too */
     COLUMNS_ALL,
 };
 
@@ -78,3 +80,18 @@ void planning_replaces_file(struct planning *p, const char *path, const struct n
  * step, if it is taken.
  */
 bool planning_claim(struct planning *p, const char *what, const struct node *at);
+
+/* A place for what must outlast one attempt at planning, such as a pipe that has been read. */
+void **planning_memo(struct planning *p);
+
+/* Whether a schema must come from all of the input, because a sample will not do. */
+bool planning_must_scan(const struct planning *p);
+
+/* Whether the plan is to be run. If not, nothing may be taken from a pipe. */
+bool planning_will_run(const struct planning *p);
+
+/* A start for the names of this step's temporary files, which no other step or run has. */
+const char *planning_temporary_prefix(struct planning *p);
+
+/* Adds an operator that gives the rows this type: their own, or one that type_unify() made. */
+Operator *planning_project_onto(struct planning *p, const Type *type);

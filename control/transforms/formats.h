@@ -26,4 +26,7 @@ bool format_plan_decode(struct planning *p, const struct record_format *format);
  * Precedes a sink: one record for each row and window. In a batch of them each record is followed
  * by a newline and then by the next, so a sink can write them all at once.
  */
-bool format_plan_encode(struct planning *p, Format format);
+Operator *format_plan_encode(struct planning *p, Format format);
+
+/* The rows of TEXT: one string, `line`. */
+struct record_format format_of_lines(struct arena *arena);

@@ -21,3 +21,6 @@ extern const struct transform write_to_udp_transform;
 
 /* All of them, then NULL. */
 extern const struct transform *const all_transforms[];
+
+/* For a step that sees windows one at a time: copies each row into its overlapping windows. */
+void plan_one_row_per_window(struct planning *p);

@@ -1,0 +1,109 @@
+#include "control/cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "control/pipeline/config.h"
+#include "control/pipeline/units.h"
+#include "include/bounds.h"
+
+#define SHORTEST_CHECKPOINT_INTERVAL_US 1000
+
+enum {
+    WORKERS = 256,
+    MEMORY,
+    STATE_DIR,
+    DEAD_LETTER_DIR,
+    CHECKPOINT_INTERVAL,
+    BUSY_POLL,
+    FORMAT
+};
+
+static const struct option known[] = {
+    {"workers", required_argument, NULL, WORKERS},
+    {"memory", required_argument, NULL, MEMORY},
+    {"state-dir", required_argument, NULL, STATE_DIR},
+    {"dead-letter-dir", required_argument, NULL, DEAD_LETTER_DIR},
+    {"checkpoint-interval", required_argument, NULL, CHECKPOINT_INTERVAL},
+    {"busy-poll", no_argument, NULL, BUSY_POLL},
+    {"format", required_argument, NULL, FORMAT},
+    {"quiet", no_argument, NULL, 'q'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+void complain(const char *format, ...)
+{
+    struct arena arena = {0};
+    va_list args;
+    va_start(args, format);
+    fprintf(stderr, "millrace: %s\n", arena_vprintf(&arena, format, args));
+    va_end(args);
+    arena_free(&arena);
+}
+
+static bool refuse_unknown(struct arena *arena, const char *typed, struct error *error)
+{
+    const char *names[LENGTH_OF(known)] = {0};
+    for (size_t i = 0; known[i].name; i++)
+        names[i] = arena_printf(arena, "--%s", known[i].name);
+    typed = arena_string(arena, (struct str){typed, strcspn(typed, "=")});
+    return error_set(error, "unknown option %s. %s", typed,
+                     config_alternatives(arena, typed, names));
+}
+
+static bool take_option(int option, const char *value, struct options *options, struct error *error)
+{
+    char *end;
+    switch (option) {
+    case WORKERS: {
+        long workers = strtol(value, &end, 10);
+        options->workers = (uint32_t)workers;
+        return (!*end && workers >= 1 && workers <= MAX_WORKERS) ||
+               error_set(error, "--workers takes a number from 1 to %d, not '%s'.", MAX_WORKERS,
+                         value);
+    }
+    case MEMORY:
+        return size_parse(value, &options->memory_bytes) ||
+               error_set(error, "--memory cannot be '%s'. " SIZE_HINT, value);
+    case CHECKPOINT_INTERVAL:
+        return (duration_parse(value, &options->checkpoint_interval_us) &&
+                options->checkpoint_interval_us >= SHORTEST_CHECKPOINT_INTERVAL_US) ||
+               error_set(error, "--checkpoint-interval is 1ms or more, not '%s'. " DURATION_HINT,
+                         value);
+    case FORMAT:
+        options->json = strcmp(value, "json") == 0;
+        return options->json || strcmp(value, "text") == 0 ||
+               error_set(error, "--format is text or json, not '%s'.", value);
+    case STATE_DIR:
+    case DEAD_LETTER_DIR:
+        *(option == STATE_DIR ? &options->state_dir : &options->dead_letter_dir) = value;
+        return *value || error_set(error, "a folder's name cannot be empty.");
+    default:
+        *(option == BUSY_POLL ? &options->busy_poll
+          : option == 'q'     ? &options->quiet
+                              : &options->help) = true;
+        return true;
+    }
+}
+
+bool options_parse(struct arena *arena, int argc, char **argv, struct options *options,
+                   struct error *error)
+{
+    *options = (struct options){.checkpoint_interval_us = DEFAULT_CHECKPOINT_INTERVAL_US};
+    for (int option; (option = getopt_long(argc, argv, ":qh", known, NULL)) != -1;) {
+        if (option == '?')
+            return refuse_unknown(arena,
+                                  optopt && optopt < WORKERS ? arena_printf(arena, "-%c", optopt)
+                                                             : argv[optind - 1],
+                                  error);
+        if (option == ':')
+            return error_set(error, "%s needs a value.", argv[optind - 1]);
+        if (!take_option(option, optarg, options, error))
+            return false;
+    }
+    options->file = argv[optind];
+    return options->help || optind + 1 == argc ||
+           error_set(error, "%s takes one pipeline file, as in `millrace %s pipeline.yaml`.",
+                     argv[0], argv[0]);
+}

@@ -1,0 +1,32 @@
+/* The command line, and what the process's exit status means. */
+#pragma once
+
+#include "dataplane/base/arena.h"
+#include "dataplane/base/error.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,  /* or interrupted */
+    EXIT_INVALID = 2, /* wrong usage or an invalid pipeline; nothing has run */
+    EXIT_DEAD_LETTERS = 3,
+};
+
+struct options {
+    const char *file;
+    bool help;
+    bool json;
+    bool quiet;
+    bool busy_poll;
+    uint32_t workers;      /* 0 for the default */
+    uint64_t memory_bytes; /* likewise */
+    int64_t checkpoint_interval_us;
+    const char *state_dir;
+    const char *dead_letter_dir;
+};
+
+/* `argv[0]` is the command's name. */
+bool options_parse(struct arena *arena, int argc, char **argv, struct options *options,
+                   struct error *error);
+
+/* Prints "millrace: ..." to standard error. */
+PRINTF_LIKE(1) void complain(const char *format, ...);

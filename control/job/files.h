@@ -1,0 +1,15 @@
+/* The few things that control does to files and folders. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "dataplane/base/arena.h"
+#include "dataplane/base/error.h"
+
+/* Makes the folder and those above it, and checks that files can be created in it. */
+bool folder_make(struct arena *arena, const char *path, mode_t mode, struct error *error);
+
+/* For a file or a folder. */
+bool path_sync(const char *path, struct error *error);
+
+const char *path_folder(struct arena *arena, const char *path);

@@ -1,0 +1,86 @@
+#include "control/job/identity.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "control/job/files.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define LONGEST_NAME 64
+
+static const char *default_state_dir(struct arena *arena)
+{
+    const char *own = getenv("MILLRACE_STATE_DIR"), *xdg = getenv("XDG_STATE_HOME"),
+               *home = getenv("HOME");
+    if (own && *own)
+        return own;
+    if (xdg && *xdg)
+        return arena_printf(arena, "%s/millrace", xdg);
+    return home && *home ? arena_printf(arena, "%s/.local/state/millrace", home) : NULL;
+}
+
+static const char *name_of(struct arena *arena, const char *pipeline)
+{
+    const char *slash = strrchr(pipeline, '/');
+    const char *name = slash ? slash + 1 : pipeline;
+    const char *dot = strrchr(name, '.');
+    struct str stem = dot && dot > name ? str_between(name, dot) : str_of(name);
+    return arena_string(arena, utf8_truncate(stem, LONGEST_NAME));
+}
+
+static const char *new_run_id(struct arena *arena)
+{
+    char stamp[32];
+    struct tm parts;
+    time_t now = time(NULL);
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
+    uint32_t random;
+    if (getrandom(&random, sizeof random, 0) < 0)
+        random = (uint32_t)getpid();
+    return arena_printf(arena, "%s-%08x", stamp, random);
+}
+
+static bool lock(struct arena *arena, const struct identity *identity, const char *pipeline,
+                 struct error *error)
+{
+    const char *path = arena_printf(arena, "%s/lock", identity->folder);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return error_set(error, "%s is already running from this folder. Wait for it, or stop it.",
+                         pipeline);
+    return error_set(error, "cannot lock %s: %m", path);
+}
+
+bool identity_claim(struct arena *arena, const char *pipeline, const char *state_dir,
+                    struct identity *identity, struct error *error)
+{
+    char resolved[PATH_MAX], working[PATH_MAX];
+    if (!getcwd(working, sizeof working))
+        return error_set(error, "cannot tell the working folder: %m");
+    const char *path = realpath(pipeline, resolved) ? resolved : pipeline;
+    const char *key = arena_printf(arena, "%s\n%s", path, working);
+    const char *hash = arena_printf(arena, "%016lx", (uint64_t)XXH3_64bits(key, strlen(key)));
+    identity->name = name_of(arena, path);
+    identity->id = arena_printf(arena, "%s-%s", identity->name, hash);
+    identity->run = new_run_id(arena);
+    identity->job_temporaries = arena_printf(arena, ".millrace-%s-", hash);
+    identity->run_temporaries =
+        arena_printf(arena, "%s%s-", identity->job_temporaries, identity->run);
+
+    if (!state_dir && !(state_dir = default_state_dir(arena)))
+        return error_set(error, "there is no home folder to keep state in. Give --state-dir.");
+    identity->folder = arena_printf(arena, "%s/jobs/%s", state_dir, identity->id);
+    struct error cause = {0};
+    if (!folder_make(arena, identity->folder, 0700, &cause))
+        return error_set(error, "%s. Give another --state-dir.", cause.message);
+    return lock(arena, identity, pipeline, error);
+}

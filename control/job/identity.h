@@ -1,0 +1,20 @@
+/* Which job this is, where it keeps its state, and the lock that keeps a second copy out. */
+#pragma once
+
+#include "dataplane/base/arena.h"
+#include "dataplane/base/error.h"
+
+struct identity {
+    const char *name;   /* of the pipeline's file, without its extension */
+    const char *id;     /* the same for the same pipeline path and working folder */
+    const char *run;    /* the time it started, and a few random digits */
+    const char *folder; /* for its state */
+
+    /* Temporary files are hidden, so no pattern for the output matches them. */
+    const char *job_temporaries; /* how the names of all runs' temporary files start */
+    const char *run_temporaries;
+};
+
+/* `state_dir` is NULL for the default. The lock is held until the process ends. */
+bool identity_claim(struct arena *arena, const char *pipeline, const char *state_dir,
+                    struct identity *identity, struct error *error);

@@ -1,0 +1,71 @@
+#include "control/job/totals.h"
+
+#include "control/plan/operators.h"
+
+/* A step's rows are counted as they enter its first operators, and leave its last. */
+struct position {
+    bool first;
+    bool last;
+};
+
+static struct position *find_positions(struct arena *arena, const Plan *plan)
+{
+    struct position *positions = ARENA_ARRAY(arena, struct position, plan->n_operators);
+    for (size_t i = 0; i < plan->n_operators; i++) {
+        const Operator *op = plan->operators[i];
+        positions[i] = (struct position){.first = !op->prepares, .last = !op->prepares};
+        for (size_t j = 0; j < op->n_inputs; j++) {
+            uint32_t producer = op->inputs[j]->producer;
+            if (plan->operators[producer]->step == op->step && !plan->operators[producer]->prepares)
+                positions[producer].last = positions[i].first = false;
+        }
+    }
+    return positions;
+}
+
+static void add_counters(struct step_totals *step, const struct op_counters *counters,
+                         struct position position)
+{
+    if (position.first)
+        step->rows_in += counter_read(&counters->rows_in);
+    if (position.last) {
+        step->rows_used += counter_read(&counters->rows_used);
+        step->rows_out += counter_read(&counters->rows_out);
+    }
+    step->rows_filtered += counter_read(&counters->rows_filtered);
+    step->rows_failed += counter_read(&counters->rows_failed);
+    step->bytes += counter_read(&counters->bytes);
+    step->datagrams += counter_read(&counters->datagrams);
+    for (size_t i = 0; i < DROP_COUNT; i++)
+        step->drops[i] += counter_read(&counters->drops[i]);
+}
+
+struct totals totals_read(struct arena *arena, const struct dataplane *dataplane)
+{
+    const Plan *plan = dataplane->plan;
+    const struct position *positions = find_positions(arena, plan);
+    struct totals totals = {.steps = arena_zalloc(arena, plan->n_steps * sizeof *totals.steps)};
+    for (size_t worker = 0; worker < plan->n_workers; worker++) {
+        const struct worker_page *page = dataplane_page(dataplane, worker);
+        totals.state_bytes += counter_read(&page->core.state_bytes);
+        for (size_t i = 0; i < plan->n_operators; i++) {
+            const Operator *op = plan->operators[i];
+            struct step_totals *step = &totals.steps[op->step];
+            step->is_source |= !op->n_inputs;
+            step->is_sink |= op_is_sink(op);
+            if (op->prepares)
+                step->rows_in += counter_read(&page->ops[i].rows_failed);
+            add_counters(step, &page->ops[i], positions[i]);
+        }
+    }
+    for (const struct step_totals *step = totals.steps; step < totals.steps + plan->n_steps;
+         step++) {
+        totals.rows_read += step->is_source ? step->rows_in : 0;
+        totals.rows_written += step->is_sink ? step->rows_used : 0;
+        for (size_t i = 0; i < DROP_COUNT; i++)
+            totals.drops += step->drops[i];
+    }
+    /* The workers' shares are read at slightly different moments. */
+    totals.state_bytes = (uint64_t)MAX((int64_t)totals.state_bytes, 0);
+    return totals;
+}

@@ -1,0 +1,96 @@
+/* millrace: the command that users type. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "control/cli/commands.h"
+
+#define VERSION "0.1.0"
+
+static const char usage[] =
+    "Millrace runs Apache Beam YAML pipelines on one machine, at the speed of its NIC.\n"
+    "\n"
+    "Usage:\n"
+    "  millrace run FILE        run a pipeline in the foreground\n"
+    "  millrace validate FILE   check a pipeline\n"
+    "  millrace explain FILE    show its fused stages, and the cores they would run on\n"
+    "\n"
+    "Options:\n"
+    "  --workers N                how many cores to use (default: all that the input has use for)\n"
+    "  --memory SIZE              the most that groups may hold (default: half of the machine's)\n"
+    "  --dead-letter-dir DIR      where rows that fail go (default: in the job's state folder)\n"
+    "  --state-dir DIR            where jobs keep state (default: $XDG_STATE_HOME/millrace)\n"
+    "  --checkpoint-interval 1s   how often a stream commits the files that are due\n"
+    "  --busy-poll                never sleep, for the lowest latency\n"
+    "  --format text|json         json prints the summary or the plan to standard output\n"
+    "  -q, --quiet                print only what needs attention\n"
+    "  -h, --help, --version\n"
+    "\n"
+    "Ctrl-C drains a stream: it stops reading, closes every window and commits. A second cancels "
+    "it.\n"
+    "\n"
+    "Exit status: 0 done; 1 failed or interrupted; 2 wrong usage or invalid pipeline, nothing "
+    "run;\n"
+    "3 done, with dead letters.\n"
+    "\n"
+    "Examples:\n"
+    "  millrace run top-bids.yaml --dead-letter-dir rejected\n"
+    "  zcat events.json.gz | millrace run filter.yaml -q | head\n";
+
+static const struct {
+    const char *name;
+    enum exit_status (*run)(struct arena *arena, const struct options *options);
+} commands[] = {
+    {"run", command_run},
+    {"validate", command_validate},
+    {"explain", command_explain},
+};
+
+static enum exit_status print_and_finish(const char *text)
+{
+    fputs(text, stdout);
+    return EXIT_DONE;
+}
+
+static enum exit_status dispatch(struct arena *arena, int argc, char **argv)
+{
+    const char *name = argv[0];
+    if (keys_include(KEYS("help", "--help", "-h"), name))
+        return print_and_finish(usage);
+    if (keys_include(KEYS("version", "--version"), name))
+        return print_and_finish("millrace " VERSION "\n");
+
+    const char *names[LENGTH_OF(commands) + 1] = {0};
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        names[i] = commands[i].name;
+        if (strcmp(name, names[i]) != 0)
+            continue;
+        struct options options;
+        struct error error = {0};
+        if (options_parse(arena, argc, argv, &options, &error))
+            return options.help ? print_and_finish(usage) : commands[i].run(arena, &options);
+        complain("%s", error.message);
+        return EXIT_INVALID;
+    }
+    complain("there is no command '%s'. %s", name, config_alternatives(arena, name, names));
+    return EXIT_INVALID;
+}
+
+int main(int argc, char **argv)
+{
+    /* If a standard stream is closed, no file of ours may take its number and get its rows. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) // NOLINT(*-cloexec-open)
+            return EXIT_FAILED;
+    if (argc < 2) {
+        fputs(usage, stderr);
+        return EXIT_INVALID;
+    }
+    struct arena arena = {0};
+    enum exit_status status = dispatch(&arena, argc - 1, argv + 1);
+    arena_free(&arena);
+    if (fflush(stdout) != 0) {
+        complain("cannot write to standard output: %m");
+        return EXIT_FAILED;
+    }
+    return (int)status;
+}

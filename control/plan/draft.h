@@ -1,0 +1,58 @@
+/* The planner's own state, shared by its passes. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "control/plan/planner.h"
+
+struct draft_op {
+    Operator *op;
+    enum column_use use;
+    bool whole_row_used; /* something below would show a field that its output does not have */
+};
+
+struct draft_step {
+    const struct transform *transform;
+    struct collection rows;
+    struct collection errors;
+    const struct node *error_output; /* its name; NULL if the step has none */
+    bool errors_consumed;
+};
+
+struct file_use {
+    dev_t device;
+    ino_t inode;
+    const char *path;
+    struct config blame;
+    const struct node *at;
+};
+
+struct claim {
+    const char *what;
+    const char *step;
+};
+
+struct planner {
+    struct planned *planned;
+    struct arena *arena;
+    size_t step; /* the one being planned */
+    struct draft_step *steps;
+
+    /* In the order in which they were added. Until they are fused, any can have several inputs. */
+    struct draft_op *ops;
+    size_t op_count;
+
+    struct file_use *read, *replaced;
+    size_t read_count, replaced_count;
+    struct claim *claims;
+    size_t claim_count;
+};
+
+/* Fills in each operator's `live`, so that decoders convert only the fields that are used. */
+void mark_live_columns(struct planner *planner);
+
+/* Copies the operators into the plan, as stages. */
+bool fuse(const struct planner *planner, Plan *plan, struct error *error);
+
+/* Chooses the number of workers, and a core for each. */
+bool place_workers(struct arena *arena, Plan *plan, uint32_t wanted, struct error *error);

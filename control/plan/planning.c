@@ -1,0 +1,157 @@
+/* What the planner offers to transforms. */
+#include <sys/stat.h>
+
+#include "control/plan/draft.h"
+
+void *plan_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor)
+{
+    ProtobufCMessage *message = arena_alloc(arena, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    return message;
+}
+
+static void produce(struct arena *arena, struct collection *rows, size_t producer, Port port)
+{
+    Input *input = PLAN_NEW(arena, Input, input);
+    input->producer = (uint32_t)producer;
+    input->port = port;
+    rows->producers = arena_copy(arena, &input, sizeof(void *));
+    rows->producer_count = 1;
+}
+
+Operator *planning_add(struct planning *p, Operator__KindCase kind, const Type *type,
+                       enum column_use use)
+{
+    struct planner *planner = p->planner;
+    Operator *op = PLAN_NEW(p->arena, Operator, operator);
+    op->kind_case = kind;
+    op->step = (uint32_t)planner->step;
+    op->type = (Type *)type;
+    op->inputs = p->rows.producers;
+    op->n_inputs = p->rows.producer_count;
+    op->takes_records = p->rows.records;
+    produce(p->arena, &p->rows, planner->op_count, PORT__MAIN);
+    p->rows.type = type;
+    p->rows.records = !op->n_inputs || kind == OPERATOR__KIND_ENCODE || kind == OPERATOR__KIND_DEAL;
+    ARENA_PUSH(p->arena, planner->ops, planner->op_count,
+               ((struct draft_op){.op = op, .use = use}));
+    return op;
+}
+
+bool planning_handle_errors(struct planning *p, Operator *op, const Type *element)
+{
+    struct config config = config_within(&p->config, config_get(&p->config, "error_handling"));
+    if (!config.map)
+        return config_ok(&config);
+    struct draft_step *step = &p->planner->steps[p->planner->step];
+    config_allow(&config, KEYS("output"));
+    step->error_output = config_require(&config, "output", "errors");
+    if (!config_string(&config, "output", NULL) || !config_ok(&config))
+        return false;
+
+    op->error_type = type_new(p->arena, KIND__ROW);
+    type_add_field(p->arena, op->error_type, "element", element);
+    type_add_field(p->arena, op->error_type, "msg", type_new(p->arena, KIND__STRING));
+    type_add_field(p->arena, op->error_type, "stack", type_new(p->arena, KIND__STRING));
+    size_t index = p->planner->op_count - 1;
+    ASSERT(p->planner->ops[index].op == op);
+    step->errors = p->rows;
+    step->errors.type = op->error_type;
+    step->errors.shapeless &= !op->takes_records;
+    produce(p->arena, &step->errors, index, PORT__ERRORS);
+    return true;
+}
+
+void planning_explain(struct planning *p, const char *format, ...)
+{
+    struct step_notes *notes = &p->planner->planned->notes[p->planner->step];
+    va_list args;
+    va_start(args, format);
+    ARENA_PUSH(p->arena, notes->lines, notes->line_count, arena_vprintf(p->arena, format, args));
+    va_end(args);
+}
+
+bool planning_order_matters(const struct planning *p)
+{
+    const struct graph *graph = p->planner->planned->graph;
+    bool *below = arena_zalloc(p->arena, graph->step_count);
+    below[p->planner->step] = true;
+    for (size_t i = p->planner->step + 1; i < graph->step_count; i++) {
+        const struct step *step = &graph->steps[i];
+        for (size_t j = 0; j < step->input_count; j++)
+            below[i] |= below[step->inputs[j].step];
+        if (below[i] && node_get(step->config, "max_out_of_orderness"))
+            return true;
+    }
+    return false;
+}
+
+static void note_file(struct planning *p, struct file_use **uses, size_t *count, const char *path,
+                      const struct node *at)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        ARENA_PUSH(p->arena, *uses, *count,
+                   ((struct file_use){status.st_dev, status.st_ino, path, p->config, at}));
+}
+
+void planning_reads_file(struct planning *p, const char *path)
+{
+    note_file(p, &p->planner->read, &p->planner->read_count, path, NULL);
+}
+
+void planning_replaces_file(struct planning *p, const char *path, const struct node *at)
+{
+    note_file(p, &p->planner->replaced, &p->planner->replaced_count, path, at);
+}
+
+bool planning_claim(struct planning *p, const char *what, const struct node *at)
+{
+    struct planner *planner = p->planner;
+    for (size_t i = 0; i < planner->claim_count; i++)
+        if (strcmp(planner->claims[i].what, what) == 0)
+            return config_fail(&p->config, at, "step '%s' already uses %s, and only one step can.",
+                               planner->claims[i].step, what);
+    ARENA_PUSH(p->arena, planner->claims, planner->claim_count,
+               ((struct claim){what, p->config.step}));
+    return true;
+}
+
+void **planning_memo(struct planning *p)
+{
+    return &p->planner->planned->memos[p->planner->step];
+}
+
+bool planning_must_scan(const struct planning *p)
+{
+    return p->planner->planned->options.scan_inputs;
+}
+
+bool planning_will_run(const struct planning *p)
+{
+    return p->planner->planned->options.temporary_prefix != NULL;
+}
+
+const char *planning_temporary_prefix(struct planning *p)
+{
+    const char *prefix = p->planner->planned->options.temporary_prefix;
+    return arena_printf(p->arena, "%s%zu-", prefix ? prefix : "", p->planner->step);
+}
+
+Operator *planning_project_onto(struct planning *p, const Type *type)
+{
+    const Type *input = p->rows.type;
+    Operator *op = planning_add(p, OPERATOR__KIND_PROJECT, type, COLUMNS_NAMED);
+    op->project = PLAN_NEW(p->arena, Project, project);
+    for (size_t i = 0; i < type->n_fields; i++) {
+        const Field *field = type->fields[i];
+        size_t index = field->overflow ? i : (size_t)type_find_field(input, field->name);
+        Expr *value = p->rows.shapeless
+                          ? expr_compile(p->arena, input, "None", EXPR_EXPRESSION, p->config.error)
+                          : expr_column(p->arena, input, index);
+        ARENA_PUSH(p->arena, op->exprs, op->n_exprs,
+                   type_equal(value->type, field->type) ? value
+                                                        : expr_widen(p->arena, value, field->type));
+    }
+    return op;
+}

@@ -1,0 +1,10 @@
+/* A schema for JSON input that was given none. */
+#pragma once
+
+#include "control/transforms/formats.h"
+
+/*
+ * Looks at a sample, or at everything if planning_must_scan(). For a stream it waits for the first
+ * row, and leaves room for fields that come later. Sets the schema, its origin, and `shapeless`.
+ */
+bool infer_schema(struct planning *p, const FileSource *source, struct record_format *format);

@@ -1,0 +1,18 @@
+#include "control/transforms/transforms.h"
+
+const struct transform *const all_transforms[] = {
+    &assign_timestamps_transform,
+    &combine_transform,
+    &create_transform,
+    &filter_transform,
+    &flatten_transform,
+    &group_by_key_transform,
+    &log_for_testing_transform,
+    &map_to_fields_transform,
+    &read_from_json_transform,
+    &read_from_text_transform,
+    &window_into_transform,
+    &write_to_json_transform,
+    &write_to_text_transform,
+    NULL,
+};
