@@ -50,6 +50,13 @@ Expr *expr_whole_row(struct arena *arena, const Type *row)
     return expr_new(arena, EXPR_OP__WHOLE_ROW, row, NULL, 0);
 }
 
+Expr *expr_variable(struct arena *arena, const Type *type, uint32_t index)
+{
+    Expr *variable = expr_new(arena, EXPR_OP__VARIABLE, type, NULL, 0);
+    variable->index = index;
+    return variable;
+}
+
 static Expr *literal(struct arena *arena, const Type *type, Expr__LiteralCase literal_case)
 {
     Expr *expr = expr_new(arena, EXPR_OP__LITERAL, type, NULL, 0);
@@ -122,6 +129,27 @@ Expr *expr_concrete(struct arena *arena, Expr *expr)
     return expr_widen(arena, expr, type_usual(expr->type));
 }
 
+static Expr *condition_of(struct arena *arena, Expr *expr);
+
+static bool is_truth_of(const Expr *expr, const Expr *let)
+{
+    return expr_calls(expr, "bool") && expr->args[0]->op == EXPR_OP__VARIABLE &&
+           expr->args[0]->index == let->index;
+}
+
+/* In a condition, `a and b` and `a or b` need only keep the truth of `a`. */
+static void bind_only_truth(struct arena *arena, Expr *let)
+{
+    Expr *choice = let->args[1];
+    if (choice->op != EXPR_OP__CHOOSE || !is_truth_of(choice->args[0], let))
+        return;
+    let->args[0] = condition_of(arena, let->args[0]);
+    let->args[1] = expr_new(arena, EXPR_OP__CHOOSE, let->type, choice->args, choice->n_args);
+    for (size_t i = 0; i < choice->n_args; i++)
+        if (is_truth_of(choice->args[i], let))
+            let->args[1]->args[i] = expr_variable(arena, let->type, let->index);
+}
+
 /* The truth of a value as a BOOL, in which None is false but still null. */
 static Expr *condition_of(struct arena *arena, Expr *expr)
 {
@@ -137,6 +165,8 @@ static Expr *condition_of(struct arena *arena, Expr *expr)
     copy->index = expr->index;
     for (size_t i = 1; i < expr->n_args; i++)
         copy->args[i] = condition_of(arena, expr->args[i]);
+    if (expr->op == EXPR_OP__LET)
+        bind_only_truth(arena, copy);
     return copy;
 }
 

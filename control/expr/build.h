@@ -33,6 +33,7 @@ const Type *type_usual(const Type *type);
 const Type *type_common(struct arena *arena, const Type *a, const Type *b);
 
 Expr *expr_new(struct arena *arena, ExprOp op, const Type *type, Expr *const *args, size_t count);
+Expr *expr_variable(struct arena *arena, const Type *type, uint32_t index);
 Expr *expr_none(struct arena *arena);
 Expr *expr_bool(struct arena *arena, bool value);
 Expr *expr_int(struct arena *arena, int64_t value);

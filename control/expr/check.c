@@ -15,9 +15,8 @@ struct binding binding_open(struct checker *checker, Expr *value)
 {
     if (!value->n_args)
         return (struct binding){value, value};
-    Expr *variable = expr_new(checker->arena, EXPR_OP__VARIABLE, value->type, NULL, 0);
-    variable->index = checker->variable_count++;
-    return (struct binding){value, variable};
+    return (struct binding){value,
+                            expr_variable(checker->arena, value->type, checker->variable_count++)};
 }
 
 Expr *binding_close(struct checker *checker, struct binding binding, Expr *body)

@@ -14,8 +14,7 @@ static bool may_order(const Expr *a, const Expr *b)
 static Expr *suited_to(struct arena *arena, Expr *expr, const Expr *other)
 {
     bool is_small = expr_is_literal(expr, KIND__INT) && expr->integer == (int32_t)expr->integer;
-    return is_small && expr_kind(other) == KIND__FLOAT ? expr_float(arena, (double)expr->integer)
-                                                       : expr;
+    return is_small && expr_kind(other) == KIND__FLOAT ? expr_as_float(arena, expr) : expr;
 }
 
 static Expr *comparison(struct arena *arena, const char *name, Expr *left, Expr *right)

@@ -149,8 +149,9 @@ static Expr *repetition(struct operation operation, Kind kind)
         return refuse_operands(&operation);
     *sequence = as_sequence(checker->arena, *sequence, kind);
     *count = check_operand(checker, operation.at, *count, KIND__INT, "the count");
-    return apply(&operation, "repeat", (*sequence)->type,
-                 count_first ? NULL : "can't multiply sequence by non-int of type 'NoneType'");
+    const char *complaint = "can't multiply sequence by non-int of type 'NoneType'";
+    Expr *repeated = apply(&operation, "repeat", (*sequence)->type, NULL);
+    return expr_reject_none(checker->arena, repeated, !count_first, complaint);
 }
 
 /* What `+` or `*` works on. A mixed value follows the other operand, or else its usual type. */

@@ -8,6 +8,8 @@
 
 static struct value to_str(struct call *call, const struct value *args)
 {
+    if (args[0].kind == VALUE_STR)
+        return args[0];
     value_put_str(call_text(call), args[0]);
     return call_text_value(call, VALUE_STR);
 }
@@ -124,24 +126,38 @@ static struct value round_int(struct call *call, int64_t value, int64_t digits)
                                      : call_fail(call, INT_OVERFLOW_MESSAGE);
 }
 
-/* Rounds the exact value, which for 2.675 is a little less than it looks. */
+bool builtin_round_scaled(double value, int64_t digits, double *whole, double *scale)
+{
+    const int exact_powers = 22;
+    if (digits < 0 || digits > exact_powers)
+        return false;
+    for (*scale = 1; digits; digits--)
+        *scale *= 10;
+    double scaled = value * *scale;
+    *whole = rint(scaled);
+    /* Scaling may round to a tie, though never across one. What it lost says which way to go. */
+    if (fabs(scaled - *whole) == 0.5) {
+        double lost = fma(value, *scale, -scaled);
+        *whole = lost > 0 ? ceil(scaled) : lost < 0 ? floor(scaled) : *whole;
+    }
+    return fabs(scaled) < 0x1p52;
+}
+
 static struct value round_float(struct call *call, double value, int64_t digits)
 {
-    const int exact_powers = 22, smallest_digit = 323, largest_digit = 308;
+    const int smallest_digit = 323, largest_digit = 308;
+    double whole, scale;
+    if (builtin_round_scaled(value, digits, &whole, &scale))
+        return float_value(whole / scale);
     if (!isfinite(value) || digits > smallest_digit)
         return float_value(value);
     if (digits < -largest_digit)
         return float_value(copysign(0, value));
-    double scale = pow(10, (double)labs(digits));
     if (digits < 0) {
-        double result = copysign(value - remainder(value, scale), value);
-        return isinf(result) ? call_fail(call, "rounded value too large to represent")
-                             : float_value(result);
+        whole = copysign(value - remainder(value, pow(10, (double)-digits)), value);
+        return isinf(whole) ? call_fail(call, "rounded value too large to represent")
+                            : float_value(whole);
     }
-    /* Scaling may round to a tie, but never across one. */
-    double scaled = value * scale, whole = rint(scaled);
-    if (digits <= exact_powers && fabs(scaled) < 0x1p52 && fabs(scaled - whole) != 0.5)
-        return float_value(whole / scale);
     struct buffer *text = call_text(call);
     buffer_printf(text, "%.*f", (int)digits, value);
     float_parse(text->data, text->len, &value);

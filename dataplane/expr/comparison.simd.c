@@ -159,6 +159,8 @@ static struct value contains_value(struct call *call, const struct value *args)
         return bool_value(
             memmem(within.text.ptr, within.text.len, needle.text.ptr, needle.text.len));
     case VALUE_DICT:
+        if (needle.kind == VALUE_LIST || needle.kind == VALUE_DICT)
+            return call_fail(call, "unhashable type: '%s'", value_type_name(needle));
         return bool_value(value_lookup(within, needle));
     case VALUE_LIST:
         if (call->prepared)

@@ -11,14 +11,13 @@ static struct vec make_row(struct call *call)
 /* The items may have any types that the list's element can hold. */
 static struct value make_list(struct call *call, const struct value *args)
 {
-    return list_value(arena_copy(call->frame->arena, args, call->arg_count * sizeof *args),
-                      call->arg_count);
+    return list_value(args, call->arg_count);
 }
 
 /* Each key is followed by its value. */
 static struct value make_map(struct call *call, const struct value *args)
 {
-    return dict_value(make_list(call, args).items, call->arg_count / 2);
+    return dict_value(args, call->arg_count / 2);
 }
 
 static struct vec field(struct call *call)

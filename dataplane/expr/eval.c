@@ -143,12 +143,11 @@ static void prepare_call(struct arena *arena, struct node *node, const char *ker
 {
     struct call *call = &node->call;
     call->kernel = kernel_find(kernel);
-    call->row_args = ARENA_ARRAY(arena, struct value, call->arg_count);
     call->constants = arena_zalloc(arena, call->arg_count * sizeof(struct value *));
     for (size_t i = 0; i < call->arg_count; i++)
         if (node->args[i]->op == EXPR_OP__LITERAL) {
-            call->row_args[i] = value_at(arena, &node->args[i]->literal, 0);
-            call->constants[i] = &call->row_args[i];
+            struct value constant = value_at(arena, &node->args[i]->literal, 0);
+            call->constants[i] = arena_copy(arena, &constant, sizeof constant);
         }
     if (call->kernel->prepare)
         call->prepared = call->kernel->prepare(call, arena);

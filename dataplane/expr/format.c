@@ -118,6 +118,23 @@ static void put_general(struct buffer *out, double size, int precision)
         buffer_append(out, STR(".0"));
 }
 
+static void put_fixed(struct buffer *out, double size, int precision)
+{
+    double whole, scale;
+    if (!builtin_round_scaled(size, precision, &whole, &scale) || scale > FLOAT_EXACT_LIMIT) {
+        buffer_printf(out, "%.*f", precision, size);
+        return;
+    }
+    int64_t units = (int64_t)whole, one = (int64_t)scale;
+    value_put_repr(out, int_value(units / one));
+    if (precision) {
+        /* A leading 1 keeps the fraction's zeros, and then makes way for the point. */
+        size_t point = out->len;
+        value_put_repr(out, int_value(one + units % one));
+        out->data[point] = '.';
+    }
+}
+
 static void put_float(struct buffer *out, const FormatSpec *spec, double size)
 {
     int precision = spec->precision < 0 ? 6 : spec->precision;
@@ -130,7 +147,7 @@ static void put_float(struct buffer *out, const FormatSpec *spec, double size)
     else if (is_one_of(spec->presentation, "gG"))
         buffer_printf(out, "%.*g", precision, size);
     else
-        buffer_printf(out, "%.*f", precision, size);
+        put_fixed(out, size, precision);
 }
 
 static struct value format_float(struct call *call, double value)

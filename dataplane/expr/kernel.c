@@ -34,18 +34,23 @@ struct value call_fail(struct call *call, const char *format, ...)
     return NONE;
 }
 
+/* As Python would see it: an integer beside a float was widened only for the kernel. */
+static const char *argument_type_name(const struct call *call, size_t index)
+{
+    struct value value = value_at(call->frame->arena, &call->args[index], call->frame->row);
+    if (value.kind == VALUE_FLOAT && strcmp(call->expr->args[index]->kernel, "int_to_float") == 0)
+        value.kind = VALUE_INT;
+    return value_type_name(value);
+}
+
 COLD static void fail_none(struct call *call, const char *template)
 {
-    struct frame *frame = call->frame;
     struct buffer *message = call_text(call);
     for (const char *p = template; *p; p++) {
-        if (*p == '$') {
-            const struct vec *arg = &call->args[*++p - '0'];
-            buffer_append(message,
-                          str_of(value_type_name(value_at(frame->arena, arg, frame->row))));
-        } else {
+        if (*p == '$')
+            buffer_append(message, str_of(argument_type_name(call, (size_t)(*++p - '0'))));
+        else
             buffer_put(message, *p);
-        }
     }
     call_fail(call, "%.*s", STR_ARGS(buffer_view(message)));
 }
@@ -62,19 +67,57 @@ void call_reject_nones(struct call *call, size_t index)
             fail_none(call, call->expr->if_none[index]);
 }
 
+/* Field by field, with the kind known: several times quicker than value_at() for each row. */
+static ALWAYS_INLINE void load_scalars(const struct vec *vec, size_t count, enum value_kind kind,
+                                       struct value *restrict out, size_t stride)
+{
+    const uint8_t *nulls = vec->nulls;
+    const struct str *strs = vec->strs;
+    const int64_t *words = vec->ints;
+    for (size_t row = 0; row < count; row++, out += stride) {
+        out->kind = nulls && nulls[row] ? VALUE_NONE : kind;
+        if (kind == VALUE_STR)
+            out->text = strs[row];
+        else
+            out->integer = words[row];
+    }
+}
+
+/* Puts an argument's value for each row in every `arg_count`th place of `out`. */
+static void load_argument(struct call *call, size_t index, struct value *restrict out)
+{
+    const struct vec *vec = &call->args[index];
+    const struct value *constant = call->constants[index];
+    size_t count = call->frame->count, stride = call->arg_count;
+    if (constant)
+        for (size_t row = 0; row < count; row++)
+            out[row * stride] = *constant;
+    else if (vec->type->kind == KIND__INT)
+        load_scalars(vec, count, VALUE_INT, out, stride);
+    else if (vec->type->kind == KIND__FLOAT)
+        load_scalars(vec, count, VALUE_FLOAT, out, stride);
+    else if (vec->type->kind == KIND__STRING)
+        load_scalars(vec, count, VALUE_STR, out, stride);
+    else
+        for (size_t row = 0; row < count; row++)
+            out[row * stride] =
+                call_visit(call, row) ? value_at(call->frame->arena, vec, row) : NONE;
+}
+
 struct vec call_each_row(struct call *call)
 {
     struct frame *frame = call->frame;
-    struct value *results = ARENA_ARRAY(frame->arena, struct value, frame->count);
-    for (size_t row = 0; row < frame->count; row++) {
-        if (!call_visit(call, row)) {
-            results[row] = NONE;
-            continue;
-        }
-        for (size_t i = 0; i < call->arg_count; i++)
-            if (!call->constants[i])
-                call->row_args[i] = value_at(frame->arena, &call->args[i], row);
-        results[row] = call->kernel->row(call, call->row_args);
+    size_t count = frame->count, stride = call->arg_count;
+    struct value *args = ARENA_ARRAY(frame->arena, struct value, count * stride);
+    struct value *results = ARENA_ARRAY(frame->arena, struct value, count);
+    for (size_t i = 0; i < stride; i++)
+        load_argument(call, i, args + i);
+    __auto_type compute = call->kernel->row;
+    bool all_live = !frame->active && !frame->faults->failed_count;
+    for (size_t row = 0; row < count; row++) {
+        frame->row = row;
+        results[row] =
+            all_live || call_visit(call, row) ? compute(call, args + row * stride) : NONE;
     }
     return vec_of_values(call, call->expr->type, results);
 }

@@ -30,7 +30,6 @@ struct call {
     /* For each argument: its value, if that is the same in every row of every batch, or NULL. */
     const struct value **constants;
     void *prepared;
-    struct value *row_args; /* scratch space, for call_each_row() */
 };
 
 /*

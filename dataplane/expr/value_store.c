@@ -142,11 +142,33 @@ static void store_fields(struct call *call, struct vec *vec, struct pile pile)
     }
 }
 
+/* Stores the values at the front that need no conversion, usually all. Returns how many. */
+static size_t store_leading(const struct vec *vec, struct pile pile)
+{
+    struct vec out = *vec;
+    Kind kind = out.type->kind;
+    const struct value *values = pile.values;
+    size_t i = 0;
+    if (kind == KIND__BOOL)
+        for (; i < pile.count && values[i].kind == VALUE_BOOL; i++)
+            out.bools[i] = (uint8_t)values[i].integer;
+    else if (kind == KIND__INT)
+        for (; i < pile.count && values[i].kind == VALUE_INT; i++)
+            out.ints[i] = values[i].integer;
+    else if (kind == KIND__FLOAT)
+        for (; i < pile.count && values[i].kind == VALUE_FLOAT; i++)
+            out.floats[i] = values[i].real;
+    else if (kind == KIND__STRING)
+        for (; i < pile.count && values[i].kind == VALUE_STR; i++)
+            out.strs[i] = values[i].text;
+    return i;
+}
+
 static struct vec store(struct call *call, const Type *type, struct pile pile)
 {
     struct arena *arena = call->frame->arena;
     struct vec vec = vec_new(arena, type, pile.count);
-    for (size_t i = 0; i < pile.count; i++) {
+    for (size_t i = store_leading(&vec, pile); i < pile.count; i++) {
         if (pile.values[i].kind != VALUE_NONE) {
             if (LIKELY(store_one(call, &vec, i, pile.values[i])))
                 continue;

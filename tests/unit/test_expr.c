@@ -241,7 +241,8 @@ static Expr *as_float(Expr *expr)
 static void test_conversions(void **state)
 {
     (void)state;
-    CHECK(as_truth, {"flag", "", "false"}, {"s.encode() and a", "\"s\":\"x\",\"a\":1", "true"},
+    CHECK(as_truth, {"(a or price) and s", "\"a\":9007199254740993,\"s\":\"x\"", "true"},
+          {"flag", "", "false"}, {"s.encode() and a", "\"s\":\"x\",\"a\":1", "true"},
           {"mixed", "\"mixed\":[]", "false"});
     CHECK(as_concrete, {"mixed", "\"mixed\":5", "5"}, {"mixed", "", "null"},
           {"mixed", "\"mixed\":\"5\"", "!expected integer, but got the str '5'"});
