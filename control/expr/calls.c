@@ -1,8 +1,8 @@
 /* Finding the function that a call names, and fitting the arguments to it. */
+#include <strings.h>
+
 #include "control/expr/functions.h"
 #include "dataplane/base/suggest.h"
-
-#include <strings.h>
 
 static const struct library *const modules[] = {&math_module};
 static const struct library *const types[] = {&str_methods, &dict_methods, &bytes_methods};
@@ -39,6 +39,9 @@ static Expr *refuse_unknown(struct checker *checker, const char *at, const struc
         suggestion_offer(&suggestion, function->name);
         names = arena_printf(arena, "%s%s%s", names, *names ? ", " : "", function->name);
     }
+    for (size_t i = 0; library == &builtins && i < LENGTH_OF(modules); i++)
+        if (find_function(modules[i], name))
+            suggestion.best = arena_printf(arena, "%s.%s", modules[i]->name, name);
     const char *advice = strcmp(name, "format") == 0 ? "Use an f-string."
                          : suggestion.best
                              ? arena_printf(arena, "Did you mean '%s'?", suggestion.best)
@@ -47,18 +50,34 @@ static Expr *refuse_unknown(struct checker *checker, const char *at, const struc
                   *library->name ? "." : "", name, advice);
 }
 
+static Expr *refuse_module(struct checker *checker, const char *at, const char *name)
+{
+    const char *names = "";
+    for (size_t i = 0; i < LENGTH_OF(modules); i++)
+        names = arena_printf(checker->arena, "%s%s%s", names, i ? ", " : "", modules[i]->name);
+    return REFUSE(checker, at, "the module '%s' is not supported. These are: %s.", name, names);
+}
+
 void check_imports(struct checker *checker)
 {
     for (size_t i = 0; i < checker->script->import_count; i++) {
         const struct import *import = &checker->script->imports[i];
-        if (find_library(modules, LENGTH_OF(modules), import->module))
-            continue;
-        const char *names = "";
-        for (size_t j = 0; j < LENGTH_OF(modules); j++)
-            names = arena_printf(checker->arena, "%s%s%s", names, j ? ", " : "", modules[j]->name);
-        source_refuse(checker->source, import->at,
-                      "the module '%s' is not supported. These are: %s.", import->module, names);
+        if (!find_library(modules, LENGTH_OF(modules), import->module))
+            refuse_module(checker, import->at, import->module);
     }
+}
+
+/* The `re` of `re.match`, if it is Python's module rather than a misspelt field; or NULL. */
+static const struct syntax *other_module(const struct checker *checker, const struct syntax *syntax)
+{
+    static const char *const names[] = {"base64", "datetime", "hashlib", "ipaddress", "json",
+                                        "os",     "random",   "re",      "time",      "uuid"};
+    while (syntax->kind == SYNTAX_ATTRIBUTE)
+        syntax = syntax->args[0];
+    for (size_t i = 0; syntax->kind == SYNTAX_NAME && i < LENGTH_OF(names); i++)
+        if (strcmp(syntax->name, names[i]) == 0 && !is_variable(checker, syntax->name))
+            return syntax;
+    return NULL;
 }
 
 /* A module, or something in one. */
@@ -253,6 +272,9 @@ Expr *check_call(struct checker *checker, const struct syntax *syntax)
     }
     if (callee->kind != SYNTAX_ATTRIBUTE)
         return REFUSE(checker, call.at, "only a function can be called. To multiply, write '*'.");
+    const struct syntax *module = other_module(checker, callee);
+    if (module)
+        return refuse_module(checker, module->at, module->name);
 
     Expr *owner = check(checker, callee->args[0]);
     call.library = methods_of(owner, callee->name);

@@ -33,9 +33,9 @@ enum function {
 };
 
 static double (*const unary[])(double) = {
-    [SQRT] = sqrt, [EXP] = exp,     [LOG] = log,   [LOG2] = log2,   [LOG10] = log10, [SIN] = sin,
-    [COS] = cos,   [TAN] = tan,     [ASIN] = asin, [ACOS] = acos,   [ATAN] = atan,   [TANH] = tanh,
-    [FABS] = fabs, [FLOOR] = floor, [CEIL] = ceil, [TRUNC] = trunc,
+    [SQRT] = sqrt, [EXP] = exp,   [LOG2] = log2,   [LOG10] = log10, [SIN] = sin,
+    [COS] = cos,   [TAN] = tan,   [ASIN] = asin,   [ACOS] = acos,   [ATAN] = atan,
+    [TANH] = tanh, [FABS] = fabs, [FLOOR] = floor, [CEIL] = ceil,   [TRUNC] = trunc,
 };
 
 static double (*const binary[])(double, double) = {
@@ -68,10 +68,10 @@ static struct value of_two(struct call *call, const struct value *args)
 
 static struct value logarithm(struct call *call, const struct value *args)
 {
-    struct value result = of_one(call, args);
+    struct value result = checked(call, log(args[0].real), args[0].real, 0);
     if (call->arg_count == 1)
         return result;
-    struct value base = of_one(call, args + 1);
+    struct value base = checked(call, log(args[1].real), args[1].real, 0);
     if (result.kind == VALUE_NONE || base.kind == VALUE_NONE)
         return NONE;
     return base.real != 0 ? float_value(result.real / base.real)

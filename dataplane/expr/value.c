@@ -11,9 +11,10 @@
 static struct value value_of_row(struct arena *arena, const struct vec *vec, size_t row)
 {
     size_t named = vec->type->n_fields - type_has_overflow(vec->type);
-    struct value others = dict_value(NULL, 0);
-    if (named < vec->type->n_fields && !vec_is_null(&vec->children[named], row))
-        others = value_at(arena, &vec->children[named], row);
+    struct value others =
+        named < vec->type->n_fields ? value_at(arena, &vec->children[named], row) : NONE;
+    if (others.kind != VALUE_DICT)
+        others = dict_value(NULL, 0);
 
     struct value *items = ARENA_ARRAY(arena, struct value, 2 * (named + others.count));
     for (size_t i = 0; i < named; i++) {

@@ -271,6 +271,8 @@ static void test_refusals(void **state)
         {"s + a", "with str()"},
         {"s < 5", "cannot compare str with int"},
         {"s.lowr()", "Did you mean 'lower'?"},
+        {"sqrt(a)", "Did you mean 'math.sqrt'?"},
+        {"datetime.datetime.now()", "the module 'datetime'"},
         {"s.split(sep=',')", "by position"},
         {"len(s, s)", "takes 1 argument, not 2"},
         {"[x for x in ints]", "Comprehensions"},
