@@ -1,0 +1,119 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "control/transforms/formats.h"
+#include "control/transforms/transforms.h"
+#include "control/transforms/udp_settings.h"
+
+static const struct {
+    const char *name;
+    Kind kind;
+} metadata_fields[] = {
+    [METADATA__SENDER] = {"sender", KIND__STRING},
+    [METADATA__SENDER_PORT] = {"sender_port", KIND__INT},
+    [METADATA__DESTINATION] = {"destination", KIND__STRING},
+    [METADATA__DESTINATION_PORT] = {"destination_port", KIND__INT},
+    [METADATA__VLAN] = {"vlan", KIND__INT},
+    [METADATA__RECEIVE_TIME] = {"receive_time", KIND__FLOAT},
+};
+
+static bool find_metadata(const struct config *config, const struct node *item, Metadata *which)
+{
+    const char *names = metadata_fields[0].name;
+    for (size_t i = 0; i < LENGTH_OF(metadata_fields); i++) {
+        *which = (Metadata)i;
+        if (item->kind == NODE_STRING && strcmp(item->text, metadata_fields[i].name) == 0)
+            return true;
+        if (i)
+            names = arena_printf(config->arena, "%s, %s", names, metadata_fields[i].name);
+    }
+    return config_fail(config, item, "`metadata` cannot hold %s. It takes %s.",
+                       node_describe(config->arena, item), names);
+}
+
+/* A list of names, or a mapping from field names to them. */
+static void read_metadata(struct planning *p, UdpSource *source, Type *record)
+{
+    const struct node *items = config_get(&p->config, "metadata");
+    bool renames = items && items->kind == NODE_MAP;
+    if (!renames)
+        items = config_list(&p->config, "metadata");
+
+    for (size_t i = 0; i < items->count; i++) {
+        const struct node *item = items->items[i];
+        Metadata which;
+        if (!find_metadata(&p->config, item, &which))
+            return;
+        Type *type = type_new(p->arena, metadata_fields[which].kind);
+        type->nullable = which == METADATA__VLAN;
+        type_add_field(p->arena, record, renames ? item->key : item->text, type);
+        ARENA_PUSH(p->arena, source->metadata, source->n_metadata, which);
+    }
+}
+
+static void check_capture(struct planning *p, const char *path)
+{
+    const struct node *at = config_get(&p->config, "pcap");
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        config_fail(&p->config, at, "cannot read %s: %m.", path);
+    else if (!S_ISREG(status.st_mode))
+        config_fail(&p->config, at, "%s is not a regular file.", path);
+    else
+        planning_reads_file(p, path);
+}
+
+static UdpSource *read_source(struct planning *p)
+{
+    const struct config *config = &p->config;
+    UdpSource *source = PLAN_NEW(p->arena, UdpSource, udp_source);
+    const Attachment *attachment = source->attachment = udp_read_attachment(p);
+    bool socket = attachment->via == VIA__SOCKET;
+    source->port = udp_read_port(config);
+    source->address = udp_read_address(config, "address", socket ? DEFAULT_UDP_ADDRESS : "");
+    source->join_on = (char *)config_string(config, "join_on", "");
+    udp_allow(config, attachment, "join_on", WAY(SOCKET));
+    udp_allow(config, attachment, "local_address", WAY(DEVICE));
+    udp_allow(config, attachment, "mtu", WAY(DEVICE));
+    udp_allow(config, attachment, "vlan", WAY(INTERFACE) | WAY(DEVICE) | WAY(CAPTURE));
+    if (!config_ok(config))
+        return source;
+
+    struct ip_addr address = ip_of(source->address);
+    char endpoint[ENDPOINT_TEXT_MAX];
+    endpoint_format(endpoint, address, (uint16_t)source->port);
+    if (attachment->via == VIA__CAPTURE)
+        check_capture(p, attachment->name);
+    else if (socket && !ip_is_multicast(address))
+        planning_claim(p, arena_printf(p->arena, "UDP on %s", endpoint),
+                       config_get(config, "port"));
+    planning_explain(p, "reads datagrams for %s, from %s",
+                     *source->address ? endpoint : arena_printf(p->arena, "port %u", source->port),
+                     udp_describe(p->arena, attachment));
+    return source;
+}
+
+static bool plan_read_from_udp(struct planning *p)
+{
+    UdpSource *source = read_source(p);
+    struct record_format format;
+    if (!config_ok(&p->config) || !format_of_messages(p, &format))
+        return false;
+    source->lines = format.lines;
+    source->skips_blank_lines = format.format == FORMAT__JSON_OBJECT;
+    Type *record = format_record_type(p->arena);
+    read_metadata(p, source, record);
+    if (!config_ok(&p->config))
+        return false;
+
+    planning_add(p, OPERATOR__KIND_UDP_SOURCE, record, COLUMNS_NONE)->udp_source = source;
+    p->rows.unbounded = source->attachment->via != VIA__CAPTURE;
+    return format_plan_decode(p, &format);
+}
+
+const struct transform read_from_udp_transform = {
+    .name = "ReadFromUdp",
+    .role = TRANSFORM_SOURCE,
+    .keys = KEYS(UDP_KEYS, "schema", "error_handling", "metadata", "join_on"),
+    .plan = plan_read_from_udp,
+};
