@@ -11,8 +11,10 @@ const struct transform *const all_transforms[] = {
     &map_to_fields_transform,
     &read_from_json_transform,
     &read_from_text_transform,
+    &read_from_udp_transform,
     &window_into_transform,
     &write_to_json_transform,
     &write_to_text_transform,
+    &write_to_udp_transform,
     NULL,
 };

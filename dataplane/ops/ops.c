@@ -1,5 +1,7 @@
 #include "dataplane/ops/ops.h"
 
+#include "dataplane/net/udp.h"
+
 const struct op_class *op_class_of(const Operator *plan)
 {
     switch (plan->kind_case) {
@@ -29,6 +31,10 @@ const struct op_class *op_class_of(const Operator *plan)
         return &memory_source_op;
     case OPERATOR__KIND_PROJECT:
         return &project_op;
+    case OPERATOR__KIND_UDP_SINK:
+        return udp_sink_class(plan->udp_sink);
+    case OPERATOR__KIND_UDP_SOURCE:
+        return udp_source_class(plan->udp_source);
     default:
         UNREACHABLE();
     }
