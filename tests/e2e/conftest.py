@@ -1,8 +1,11 @@
+from contextlib import ExitStack
+
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "udp_lab")
 
 from harness import Millrace  # noqa: E402
+from udp_lab import Lab  # noqa: E402
 
 
 @pytest.fixture
@@ -11,3 +14,9 @@ def millrace(tmp_path):
     yield runner
     for job in runner.jobs:
         job.close()
+
+
+@pytest.fixture
+def lab(millrace):
+    with ExitStack() as stack:
+        yield Lab(millrace, stack)
