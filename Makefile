@@ -36,7 +36,7 @@ test-asan: deps ## the same under AddressSanitizer and UndefinedBehaviorSanitize
 	@$(MAKE) check BUILD=build/asan SANITIZE=address,undefined
 
 test-tsan: deps ## the rings and the shuffle under ThreadSanitizer
-	@$(MAKE) check BUILD=build/tsan SANITIZE=thread UNIT_PATTERN='test_*ring* test_exchange' \
+	@$(MAKE) check BUILD=build/tsan SANITIZE=thread UNIT_PATTERN=test_rings \
 	    PYTEST_FLAGS='-m threads'
 
 bench: deps ## measure beside DuckDB, Polars and a bare DPDK loop (BENCH_FLAGS=--help)

@@ -52,7 +52,9 @@ struct totals totals_read(struct arena *arena, const struct dataplane *dataplane
             const Operator *op = plan->operators[i];
             struct step_totals *step = &totals.steps[op->step];
             step->is_source |= !op->n_inputs;
-            step->is_sink |= op_is_sink(op);
+            step->is_sink |= op_is_sink(op) && !op_is_log(op);
+            if (op_is_log(op))
+                totals.rows_logged += counter_read(&page->ops[i].rows_used);
             if (op->prepares)
                 step->rows_in += counter_read(&page->ops[i].rows_failed);
             add_counters(step, &page->ops[i], positions[i]);

@@ -22,6 +22,7 @@ struct totals {
     struct step_totals *steps;
     uint64_t rows_read;
     uint64_t rows_written;
+    uint64_t rows_logged;
     uint64_t drops;
     uint64_t state_bytes;
 };

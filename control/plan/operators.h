@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "include/plan.pb-c.h"
 
@@ -14,4 +15,9 @@ static inline bool op_is_sink(const Operator *op)
 {
     return op->kind_case == OPERATOR__KIND_FILE_SINK ||
            op->kind_case == OPERATOR__KIND_CONSOLE_SINK || op->kind_case == OPERATOR__KIND_UDP_SINK;
+}
+
+static inline bool op_is_log(const Operator *op)
+{
+    return op->kind_case == OPERATOR__KIND_CONSOLE_SINK && op->console_sink->fd == STDERR_FILENO;
 }

@@ -68,10 +68,12 @@ static struct times observe(struct assign_timestamps *self, const int64_t *times
         for (size_t row = 0; row < count; row++) {
             each[row] = watermark;
             any_behind |= times[row] < watermark;
-            /* A leap counts only as far as the row before it leapt too. */
+            /* A time that two rows in a row have reached is believed, and so is a step beyond it.
+             */
             int64_t before = row ? times[row - 1] : self->previous;
-            believed =
-                MAX(believed, times[row] <= believed + step ? times[row] : MIN(times[row], before));
+            believed = MAX(believed, MIN(times[row], before));
+            if (times[row] <= believed + step)
+                believed = MAX(believed, times[row]);
             watermark = MAX(watermark, believed - disorder);
         }
         arrivals.each = any_behind ? each : NULL;

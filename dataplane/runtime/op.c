@@ -54,7 +54,7 @@ void op_emit(struct op *op, const struct batch *batch)
     if (!op->class->process || !op->class->poll)
         counter_add(&op->counters->rows_used, batch->count);
     counter_add(&op->counters->rows_out, batch->count);
-    stage_push(op->worker->running, &op->worker->nodes[op->index], PORT__MAIN, batch);
+    stage_push(op->worker->running, &op->worker->vertices[op->index], PORT__MAIN, batch);
 }
 
 void op_report(struct op *op, const Report *report)

@@ -100,7 +100,7 @@ static void emit_errors(struct op *op, const struct batch *input, const struct f
     errors->type = type;
     errors->columns = columns;
     errors->mirrors_record = false;
-    stage_push(op->worker->running, &op->worker->nodes[op->index], PORT__ERRORS, errors);
+    stage_push(op->worker->running, &op->worker->vertices[op->index], PORT__ERRORS, errors);
 }
 
 const struct batch *op_reject(struct op *op, const struct batch *input, const struct faults *faults,

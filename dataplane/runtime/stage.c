@@ -2,7 +2,8 @@
 
 #include "dataplane/runtime/job.h"
 
-void stage_push(struct stage *stage, const struct node *from, Port port, const struct batch *batch)
+void stage_push(struct stage *stage, const struct vertex *from, Port port,
+                const struct batch *batch)
 {
     /* Backwards, so that they run in the plan's order. */
     for (size_t i = from->consumer_count; i--;)
@@ -45,29 +46,29 @@ static bool run_tasks(struct stage *stage)
     return progressed;
 }
 
-static struct progress least_progress(const struct node *node)
+static struct progress least_progress(const struct vertex *vertex)
 {
-    struct progress least = node->inputs[0];
-    for (size_t i = 1; i < node->op->plan->n_inputs; i++) {
-        least.watermark = MIN(least.watermark, node->inputs[i].watermark);
-        least.epoch = MIN(least.epoch, node->inputs[i].epoch);
+    struct progress least = vertex->inputs[0];
+    for (size_t i = 1; i < vertex->op->plan->n_inputs; i++) {
+        least.watermark = MIN(least.watermark, vertex->inputs[i].watermark);
+        least.epoch = MIN(least.epoch, vertex->inputs[i].epoch);
     }
     return least;
 }
 
-static void spread_progress(const struct node *from, struct progress progress)
+static void spread_progress(const struct vertex *from, struct progress progress)
 {
     for (const struct edge *edge = from->consumers; edge < from->consumers + from->consumer_count;
          edge++) {
-        struct node *node = edge->to;
-        const struct op_class *class = node->op->class;
-        node->inputs[edge->input] = progress;
-        struct progress below = least_progress(node);
-        node->epoch = below.epoch;
+        struct vertex *vertex = edge->to;
+        const struct op_class *class = vertex->op->class;
+        vertex->inputs[edge->input] = progress;
+        struct progress below = least_progress(vertex);
+        vertex->epoch = below.epoch;
         if (class->advance)
-            class->advance(node->op, &below);
+            class->advance(vertex->op, &below);
         if (!class->poll)
-            spread_progress(node, below);
+            spread_progress(vertex, below);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "dataplane/runtime/op.h"
 
 /* An operator's place in the graph, on one worker. */
-struct node {
+struct vertex {
     struct op *op;
     struct edge *consumers;
     size_t consumer_count;
@@ -14,7 +14,7 @@ struct node {
 };
 
 struct edge {
-    struct node *to;
+    struct vertex *to;
     Port port;
     uint32_t input; /* which of its inputs this is */
 };
@@ -29,8 +29,8 @@ struct task {
 };
 
 struct stage {
-    struct node *root;
-    struct node **junctions; /* its leaves that have other inputs too */
+    struct vertex *root;
+    struct vertex **junctions; /* its leaves that have other inputs too */
     size_t junction_count;
 
     struct arena scratch;
@@ -51,4 +51,5 @@ enum step_result {
 enum step_result stage_step(struct stage *stage, bool may_start);
 
 /* Queues a batch for all that consume this port of the operator. */
-void stage_push(struct stage *stage, const struct node *from, Port port, const struct batch *batch);
+void stage_push(struct stage *stage, const struct vertex *from, Port port,
+                const struct batch *batch);

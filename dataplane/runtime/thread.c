@@ -103,7 +103,7 @@ static void *run_worker(void *argument)
     bool placed = numa_enter(plan->workers[worker->index], &error);
     worker_open(worker, read_clocks());
     if (!placed)
-        op_fail(worker->nodes[0].op, "%s", error.message);
+        op_fail(worker->vertices[0].op, "%s", error.message);
     struct pollfd *fds = must_alloc((plan->n_stages + 1) * sizeof *fds);
     poll_until_done(worker, fds);
     free(fds);

@@ -35,12 +35,12 @@ void worker_wake(struct worker *worker)
         eventfd_write(worker->wake_fd, 1);
 }
 
-static void add_node(struct worker *worker, uint32_t index)
+static void add_vertex(struct worker *worker, uint32_t index)
 {
     const struct job *job = worker->job;
     const Operator *plan = job->plan->operators[index];
-    struct node *node = &worker->nodes[index];
-    struct op *op = node->op = must_zalloc_aligned(job->classes[index]->size);
+    struct vertex *vertex = &worker->vertices[index];
+    struct op *op = vertex->op = must_zalloc_aligned(job->classes[index]->size);
     *op = (struct op){
         .class = job->classes[index],
         .plan = plan,
@@ -52,12 +52,12 @@ static void add_node(struct worker *worker, uint32_t index)
         .progress.watermark = TIME_MIN,
         .wait_fd = -1,
     };
-    node->inputs = ARENA_ARRAY(&worker->arena, struct progress, plan->n_inputs);
+    vertex->inputs = ARENA_ARRAY(&worker->arena, struct progress, plan->n_inputs);
     for (uint32_t i = 0; i < plan->n_inputs; i++) {
-        struct node *producer = &worker->nodes[plan->inputs[i]->producer];
-        struct edge edge = {node, plan->inputs[i]->port, i};
+        struct vertex *producer = &worker->vertices[plan->inputs[i]->producer];
+        struct edge edge = {vertex, plan->inputs[i]->port, i};
         ARENA_PUSH(&worker->arena, producer->consumers, producer->consumer_count, edge);
-        node->inputs[i] = op->progress;
+        vertex->inputs[i] = op->progress;
     }
     if (op->class->flush)
         ARENA_PUSH(&worker->arena, worker->flushers, worker->flusher_count, op);
@@ -65,13 +65,13 @@ static void add_node(struct worker *worker, uint32_t index)
 
 static void add_stage(struct worker *worker, struct stage *stage, const Stage *plan)
 {
-    stage->root = &worker->nodes[plan->operators[0]];
+    stage->root = &worker->vertices[plan->operators[0]];
     size_t edge_count = 0;
     for (size_t i = 1; i < plan->n_operators; i++) {
-        struct node *node = &worker->nodes[plan->operators[i]];
-        edge_count += node->op->plan->n_inputs;
-        if (node->op->plan->n_inputs > 1)
-            ARENA_PUSH(&worker->arena, stage->junctions, stage->junction_count, node);
+        struct vertex *vertex = &worker->vertices[plan->operators[i]];
+        edge_count += vertex->op->plan->n_inputs;
+        if (vertex->op->plan->n_inputs > 1)
+            ARENA_PUSH(&worker->arena, stage->junctions, stage->junction_count, vertex);
     }
     stage->tasks = ARENA_ARRAY(&worker->arena, struct task, edge_count);
 }
@@ -80,15 +80,15 @@ void worker_open(struct worker *worker, struct instant now)
 {
     const Plan *plan = worker->job->plan;
     worker->now = now;
-    worker->nodes = arena_zalloc(&worker->arena, plan->n_operators * sizeof *worker->nodes);
+    worker->vertices = arena_zalloc(&worker->arena, plan->n_operators * sizeof *worker->vertices);
     worker->stages = arena_zalloc(&worker->arena, plan->n_stages * sizeof *worker->stages);
     for (uint32_t i = 0; i < plan->n_operators; i++)
-        add_node(worker, i);
+        add_vertex(worker, i);
     for (size_t i = 0; i < plan->n_stages; i++)
         add_stage(worker, &worker->stages[i], plan->stages[i]);
 
     while (worker->opened_count < plan->n_operators) {
-        struct op *op = worker->nodes[worker->opened_count++].op;
+        struct op *op = worker->vertices[worker->opened_count++].op;
         struct error error = {0};
         if (op->class->open && !op->class->open(op, &error)) {
             op_fail(op, "%s", error.message);
@@ -101,7 +101,7 @@ void worker_close(struct worker *worker)
 {
     const Plan *plan = worker->job->plan;
     for (size_t i = plan->n_operators; i--;) {
-        struct op *op = worker->nodes[i].op;
+        struct op *op = worker->vertices[i].op;
         if (i < worker->opened_count && op->class->close)
             op->class->close(op);
         free(op);

@@ -22,7 +22,7 @@ struct worker {
     struct reporter reporter;
     struct instant now;
 
-    struct node *nodes; /* one for each operator of the plan */
+    struct vertex *vertices; /* one for each operator of the plan */
     size_t opened_count;
     struct stage *stages;
     struct stage *running;

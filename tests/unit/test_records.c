@@ -1,0 +1,119 @@
+/* However a file is cut up, by ranges or by reads, its records are the same. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "dataplane/base/isa.h"
+#include "dataplane/format/records.h"
+#include "dataplane/storage/writer.h"
+#include "tests/unit/unit.h"
+
+#define LONG_LINE "a line that is long enough to span more than one block of sixty-four bytes"
+
+static InputFile file_of(int fd, bool pipe)
+{
+    InputFile file = INPUT_FILE__INIT;
+    file.inherited = true;
+    file.fd = fd;
+    file.pipe = pipe;
+    return file;
+}
+
+/* Appends each record and a bar, until the reader has to wait or has ended. */
+static enum records_result read_available(struct records *records, size_t limit, struct buffer *out)
+{
+    for (;;) {
+        struct str found[8];
+        size_t count;
+        enum records_result result =
+            records_next(records, found, limit, &count, &(struct error){0});
+        if (result != RECORDS_SOME)
+            return result;
+        for (size_t i = 0; i < count; i++) {
+            assert_true(found[i].ptr[found[i].len] == '\n' || found[i].ptr[found[i].len] == '\r');
+            buffer_printf(out, "%.*s|", STR_ARGS(found[i]));
+        }
+    }
+}
+
+static void read_range(const InputFile *file, bool json, uint64_t begin, uint64_t end,
+                       struct buffer *out)
+{
+    struct records records = {0};
+    assert_true(records_open(&records, file, json, begin, end, &(struct error){0}));
+    assert_int_equal(read_available(&records, 1 + begin % 8, out), RECORDS_END);
+    records_free(&records);
+}
+
+static void check_every_split(struct str text, bool json, const char *expected)
+{
+    InputFile file = file_of(memfd_create("input", MFD_CLOEXEC), false);
+    assert_true(write_all(file.fd, text));
+    assert_true(records_can_split(&file, json));
+    for (size_t first = 4; first <= text.len; first++) {
+        for (size_t second = first + 1; second <= text.len + 1; second += 7) {
+            struct buffer out = {0};
+            read_range(&file, json, 0, first, &out);
+            read_range(&file, json, first, second, &out);
+            read_range(&file, json, second, RANGE_TO_END, &out);
+            assert_string_equal(out.data, expected);
+            buffer_free(&out);
+        }
+    }
+    close(file.fd);
+}
+
+static void a_file_can_be_split_at_every_offset(void **state)
+{
+    (void)state;
+    enum isa best = isa_in_use;
+    for (enum isa isa = ISA_BASELINE; isa <= best; isa++) {
+        isa_in_use = isa;
+        check_every_split(STR("\xef\xbb\xbf"
+                              "one\r\n\r\n\n" LONG_LINE "\r\na\rb\nlast"),
+                          false, "one|||" LONG_LINE "|a\rb|last|");
+        check_every_split(STR("{}\r\n \r\n\n{\"a\": 1}\n" LONG_LINE "\n"), true,
+                          "{}|{\"a\": 1}|" LONG_LINE "|");
+    }
+}
+
+static void check_byte_by_byte(struct str text, const char *expected)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    InputFile file = file_of(ends[0], true);
+    struct records records = {0};
+    struct buffer out = {0};
+    assert_true(records_open(&records, &file, true, 0, RANGE_TO_END, &(struct error){0}));
+    for (size_t i = 0; i < text.len; i++) {
+        assert_true(write_all(ends[1], (struct str){text.ptr + i, 1}));
+        assert_int_equal(read_available(&records, 8, &out), RECORDS_WAIT);
+    }
+    close(ends[1]);
+    assert_int_equal(read_available(&records, 8, &out), RECORDS_END);
+    assert_string_equal(out.data, expected);
+    buffer_free(&out);
+    records_free(&records);
+    close(ends[0]);
+}
+
+static void a_pipe_can_deliver_a_byte_at_a_time(void **state)
+{
+    (void)state;
+    check_byte_by_byte(STR("\xef\xbb\xbf{\"a\":1}\r\n{}"), "{\"a\":1}|{}|");
+    check_byte_by_byte(STR(" [ {\"a\":\"\\\\\",\"b\":\"\\\"],\"},\n{\"c\":[1,2]}]\n"),
+                       "{\"a\":\"\\\\\",\"b\":\"\\\"],\"}|{\"c\":[1,2]}|");
+    check_byte_by_byte(STR("{\n \"a\": 1\n}\n{\n \"b\":"), "{\n \"a\": 1\n}|{\n \"b\":|");
+    /* "{}\n{}\n" through gzip. */
+    check_byte_by_byte(STR("\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xab\xae\xe5\xaa\xae\xe5\x02"
+                           "\x00\xaf\xf1\x38\x9c\x06\x00\x00\x00"),
+                       "{}|{}|");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_can_be_split_at_every_offset),
+        cmocka_unit_test(a_pipe_can_deliver_a_byte_at_a_time),
+    };
+    return cmocka_run_group_tests_name("records", tests, NULL, NULL);
+}
