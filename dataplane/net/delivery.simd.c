@@ -6,12 +6,12 @@
 /* Where the first newline of the padded text is, or its length if it has none. */
 static ALWAYS_INLINE size_t line_end(const char *text, size_t length)
 {
-    /* Most datagrams are one line, so every branch but the last goes the same way each time. */
     size_t at = 0;
     uint64_t ends = match_64(text, '\n');
     while (length - at > 64 && !ends)
         ends = match_64(text + (at += 64), '\n');
-    size_t end = ends ? at + mask_first(ends) : length;
+    /* Without a branch, since whether some old newline lies past the end is a coin toss. */
+    size_t end = at + mask_first(ends | 1ULL << 63) + !ends;
     return MIN(end, length);
 }
 

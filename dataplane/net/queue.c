@@ -49,11 +49,12 @@ static ALWAYS_INLINE bool lies_flat(const struct rte_mbuf *mbuf)
     return mbuf->nb_segs == 1 && mbuf->data_off + mbuf->data_len + PADDING <= mbuf->buf_len;
 }
 
-/* The first segment. */
-static ALWAYS_INLINE struct frame frame_of(const struct rte_mbuf *mbuf, int64_t time_us)
+/* The first segment. Returning it would cost 7 ns, in a copy that waits for these small stores. */
+static ALWAYS_INLINE void view_frame(struct frame *frame, const struct rte_mbuf *mbuf,
+                                     int64_t time_us)
 {
     uint64_t flags = mbuf->ol_flags;
-    return (struct frame){
+    *frame = (struct frame){
         .bytes = rte_pktmbuf_mtod(mbuf, char *),
         .length = mbuf->data_len,
         .stripped_vlan = flags & RTE_MBUF_F_RX_VLAN_STRIPPED ? mbuf->vlan_tci & VLAN_ID_MASK : 0,
@@ -85,7 +86,8 @@ static void offer(struct listener *listener, struct rte_mbuf *mbuf)
 static void pass_on(struct queue *queue, struct rte_mbuf *mbuf, const struct listener *except)
 {
     /* Only the headers matter here, so a frame that is not flat is cut to leave its padding. */
-    struct frame frame = frame_of(mbuf, 0);
+    struct frame frame;
+    view_frame(&frame, mbuf, 0);
     frame.length = MIN(frame.length, (uint32_t)(mbuf->buf_len - mbuf->data_off - PADDING));
     struct packet packet;
     if (!frame_parse(&frame, &packet))
@@ -129,7 +131,7 @@ static uint64_t take_in(struct intake *intake, struct rte_mbuf *const *mbufs, si
 {
     struct frame frames[BURST];
     for (size_t i = 0; i < count; i++) {
-        frames[i] = frame_of(mbufs[i], time_us);
+        view_frame(&frames[i], mbufs[i], time_us);
         /* A NIC's frames are not in our cache yet. */
         __builtin_prefetch(frames[i].bytes);
         if (UNLIKELY(!lies_flat(mbufs[i]))) {
