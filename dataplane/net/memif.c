@@ -33,6 +33,12 @@ static void for_each_queue(void (*visit)(struct queue *queue))
 static void seize(struct queue *queue)
 {
     latch_take(&queue->receiving);
+    latch_take(&queue->sending);
+}
+
+static void empty_and_seize(struct queue *queue)
+{
+    latch_take(&queue->receiving);
     queue_pass_on_all(queue);
     latch_take(&queue->sending);
 }
@@ -56,7 +62,7 @@ static void hold(void)
     if (!rte_thread_is_intr() || holding)
         return;
     holding = true;
-    for_each_queue(seize);
+    for_each_queue(empty_and_seize);
     int status = rte_eal_alarm_set(1, release, NULL);
     ASSERT(status == 0);
 }
@@ -67,11 +73,15 @@ static void restart(void *argument)
     struct rte_eth_link link;
     if (rte_eth_link_get_nowait(device->port, &link) == 0 && link.link_status)
         return;
-    hold();
+    /* No peer is leaving, so the other ports' rings stay as they are, and go on pushing back. */
+    release(NULL);
+    holding = true;
+    for_each_queue(seize);
     rte_eth_dev_stop(device->port);
     bool running = rte_eth_dev_start(device->port) == 0;
     for (size_t i = 0; i < device->queue_count; i++)
         device->queues[i].running = running;
+    release(NULL);
 }
 
 static void guard_and_start(void *argument)
