@@ -17,8 +17,10 @@ static struct datagram random_datagram(struct arena *arena, uint64_t *seed)
     uint64_t rarity = 4UL << random_below(seed, 8);
     /* Newlines after the end too, which must not count. */
     char *bytes = arena_alloc(arena, length + PADDING);
-    for (size_t i = 0; i < length + PADDING; i++)
-        bytes[i] = "\n\r x"[MIN(random_below(seed, rarity), 3)];
+    for (size_t i = 0; i < length + PADDING; i++) {
+        uint64_t choice = random_below(seed, rarity);
+        bytes[i] = "\n\r x"[MIN(choice, 3)];
+    }
     return (struct datagram){
         .payload = bytes,
         .length = length,
