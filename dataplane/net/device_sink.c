@@ -78,7 +78,9 @@ static size_t send_payloads(struct op *op, const struct str *payloads, size_t co
 {
     struct device_sink *self = (struct device_sink *)op;
     const struct device_use *use = op->shared;
-    if (use->next_hop && !neighbour_mac(use->next_hop, &self->framer.route.destination_mac)) {
+    /* A NIC may take frames while its link is down, only to lose them. */
+    if (!use->device->link_up ||
+        (use->next_hop && !neighbour_mac(use->next_hop, &self->framer.route.destination_mac))) {
         note_wait(self);
         return 0;
     }
