@@ -117,7 +117,9 @@ static bool load_script(struct script *script, const struct options *options, st
     }
     free(text);
     fclose(file);
-    return script->count ? !error_is_set(error) : error_set(error, "%s is empty", options->file);
+    if (!script->count)
+        error_set(error, "%s is empty", options->file);
+    return script->count && !error_is_set(error);
 }
 
 static double seconds_since(int64_t start_ns)

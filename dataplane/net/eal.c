@@ -79,10 +79,10 @@ static const char *lcore_on_every_cpu(struct arena *arena)
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof allowed, &allowed);
     struct buffer cpus = {0};
-    for (int cpu = 0; cpu < RTE_MAX_LCORE; cpu++)
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &allowed))
             buffer_printf(&cpus, ",%d", cpu);
-    const char *option = arena_printf(arena, "--lcores=0@(%s)", cpus.len ? cpus.data + 1 : "0");
+    const char *option = arena_printf(arena, "--lcores=0@(%s)", cpus.data + 1);
     buffer_free(&cpus);
     return option;
 }
