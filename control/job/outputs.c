@@ -1,5 +1,6 @@
 #include "control/job/outputs.h"
 
+#include <libgen.h>
 #include <unistd.h>
 
 #include "control/job/files.h"
@@ -38,6 +39,15 @@ static void sweep_sinks(const struct outputs *outputs)
             sweep_temporaries(outputs->identity, file_sink_at(outputs->plan, i)->folder);
 }
 
+/* NULL for an operator that writes no file. */
+static const char *output_folder(struct arena *arena, const Plan *plan, size_t index)
+{
+    const Operator *op = plan->operators[index];
+    if (op->kind_case == OPERATOR__KIND_UDP_SINK && op->udp_sink->attachment->via == VIA__CAPTURE)
+        return dirname(arena_string(arena, str_of(op->udp_sink->attachment->name)));
+    return file_sink_at(plan, index) ? file_sink_at(plan, index)->folder : NULL;
+}
+
 bool outputs_open(struct outputs *outputs, const Plan *plan, const struct identity *identity,
                   struct error *error)
 {
@@ -50,8 +60,8 @@ bool outputs_open(struct outputs *outputs, const Plan *plan, const struct identi
     struct arena arena = {0};
     for (size_t i = 0; i < plan->n_operators; i++) {
         struct error cause = {0};
-        if (file_sink_at(plan, i) &&
-            !folder_make(&arena, file_sink_at(plan, i)->folder, 0777, &cause))
+        const char *folder = output_folder(&arena, plan, i);
+        if (folder && !folder_make(&arena, folder, 0777, &cause))
             error_set(error, "%s: %s", plan->steps[plan->operators[i]->step], cause.message);
     }
     arena_free(&arena);

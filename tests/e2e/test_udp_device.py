@@ -199,8 +199,9 @@ def test_each_worker_reads_its_own_queue(lab):
 
 @pytest.mark.parametrize("address", ["10.0.0.1", "fd00::1"])
 def test_a_written_capture_is_sound_and_reads_back(lab, address):
-    path = lab.file(b"an earlier run")
+    path = str(lab.millrace.folder / "new/out.pcap")
     sink = write(pcap=path, address=address, format="TEXT", vlan=5, mac="2:0:0:0:0:7", mtu=1280)
+    lab.start([create("an earlier run"), sink]).ends()
     lab.start([create("odd", LONG), sink], workers=2).ends()
     frames = read_pcap(path)
     assert all(f.startswith(bytes([2, 0, 0, 0, 0, 7])) and len(f) <= 1280 + 18 for f in frames)
