@@ -3,12 +3,13 @@
 pkg = $(shell pkg-config --silence-errors $(1))
 
 # The oldest x86-64 that DPDK supports. A *.simd.c file is compiled once for each of these.
-ISAS := baseline avx2 avx512
+ISAS := baseline avx2
 ISA_baseline := -march=x86-64-v2
-ISA_avx2 := -march=x86-64-v3
-ISA_avx512 := -march=x86-64-v4
+# Without the tuning, GCC builds its vector constants again on every turn of a loop.
+ISA_avx2 := -march=x86-64-v3 -mtune-ctrl=^inter_unit_moves_to_vec
 
 DPDK_INCLUDES := $(patsubst -I%,-isystem %,$(call pkg,--cflags-only-I libdpdk))
+DRAGONBOX_INCLUDES := $(addprefix -isystem ,$(wildcard /usr/include/dragonbox-*))
 # DPDK's C11 rings cost the same on x86, and ThreadSanitizer can follow them.
 CPPFLAGS += -I. -isystem $(BUILD)/gen $(DPDK_INCLUDES) -D_GNU_SOURCE -DRTE_USE_C11_MEM_MODEL \
             -DALLOW_EXPERIMENTAL_API -include rte_config.h
@@ -78,7 +79,7 @@ C_COMPILER = $(CC) -std=gnu11 $(C_WARNINGS)
 $(BUILD)/obj/%.o: %.c | $(PROTO_HEADERS)
 	$(call compile,$(C_COMPILER),baseline)
 $(BUILD)/obj/%.o: %.cc | $(PROTO_HEADERS)
-	$(call compile,$(CXX) -std=c++17 -fno-exceptions,baseline)
+	$(call compile,$(CXX) -std=c++17 -fno-exceptions $(DRAGONBOX_INCLUDES),baseline)
 $(BUILD)/obj/%.pb-c.o: $(BUILD)/gen/%.pb-c.c | $(PROTO_HEADERS)
 	$(call compile,$(CC),baseline)
 

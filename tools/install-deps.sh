@@ -7,7 +7,7 @@ set -eu
 
 build="build-essential pkg-config protobuf-c-compiler libprotobuf-c-dev libdpdk-dev libhwloc-dev
     libjemalloc-dev libcmocka-dev libyaml-dev libjansson-dev libevent-dev libpcap-dev
-    libxxhash-dev libisal-dev libzstd-dev libutf8proc-dev"
+    libxxhash-dev libisal-dev libzstd-dev libutf8proc-dev libdragonbox-dev"
 test="python3 python3-venv iproute2 tcpdump socat zstd"
 lint="clang-format clang-tidy shellcheck"
 

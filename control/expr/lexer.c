@@ -100,7 +100,10 @@ static const char *scan_symbol(struct str rest)
     for (size_t i = 0; i < LENGTH_OF(long_symbols); i++)
         if (str_starts_with(rest, str_of(long_symbols[i])))
             return rest.ptr + strlen(long_symbols[i]);
-    return rest.ptr + MAX(utf8_sequence_length(rest.ptr), 1);
+    size_t length = 1;
+    while (length < rest.len && (rest.ptr[length] & 0xc0) == 0x80)
+        length++;
+    return rest.ptr + length;
 }
 
 void lexer_next(struct lexer *lexer)

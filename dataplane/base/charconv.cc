@@ -1,7 +1,8 @@
-/* The C++ library's float conversions, which are exact and several times faster than C's. */
+/* Float conversions from C++ libraries, which are exact and several times faster than C's. */
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <dragonbox/dragonbox.h>
 
 #include "dataplane/base/number.h"
 
@@ -21,16 +22,9 @@ bool float_parse(const char *text, size_t length, double *value)
     return true;
 }
 
-size_t float_shortest_digits(double value, char digits[NUMBER_TEXT_MAX], int *point)
+uint64_t float_shortest_digits(double value, int *exponent)
 {
-    char text[NUMBER_TEXT_MAX] = {}; /* D[.DDD]e+XX[X] */
-    char *end = std::to_chars(text, text + sizeof text, value, std::chars_format::scientific).ptr;
-    char *mark = end[-4] == 'e' ? end - 4 : end - 5;
-    int exponent = 0;
-    for (char *p = mark + 2; p < end; p++)
-        exponent = exponent * 10 + (*p - '0');
-    *point = (mark[1] == '-' ? -exponent : exponent) + 1;
-    digits[0] = text[0];
-    memcpy(digits + 1, text + 2, 16);
-    return text[1] == '.' ? size_t(mark - text - 1) : 1;
+    auto decimal = jkj::dragonbox::to_decimal(value, jkj::dragonbox::policy::sign::ignore);
+    *exponent = decimal.exponent;
+    return decimal.significand;
 }

@@ -48,13 +48,15 @@ char *int_format(char *out, int64_t value)
     return put_eight_digits(out, (uint32_t)(size % e8));
 }
 
-static char *put_scientific(char *out, const char *digits, size_t count, int exponent)
+/* Digits begin at `out + 1`. Moves the first `count` back, to make room for a point after them. */
+static void insert_point(char *out, int count)
 {
-    *out++ = digits[0];
-    if (count > 1) {
-        *out++ = '.';
-        out = mempcpy(out, digits + 1, count - 1);
-    }
+    memmove(out, out + 1, (size_t)count);
+    out[count] = '.';
+}
+
+static char *put_exponent(char *out, int exponent)
+{
     *out++ = 'e';
     *out++ = exponent < 0 ? '-' : '+';
     if (abs(exponent) < 10)
@@ -74,20 +76,22 @@ char *float_format(char *out, double value)
     if (value < 1e15 && value == (double)(int64_t)value)
         return mempcpy(int_format(out, (int64_t)value), ".0", 2);
 
-    char digits[NUMBER_TEXT_MAX] = {0};
-    int point;
-    size_t count = float_shortest_digits(value, digits, &point);
-    if (point < -3 || point > 16)
-        return put_scientific(out, digits, count, point - 1);
-    /* The copies have fixed sizes, which is far quicker than their exact ones. */
-    if (point <= 0) {
-        memcpy(out, "0.000", 6);
-        memcpy(out + 2 - point, digits, 24);
+    int exponent;
+    char *end = int_format(out + 1, (int64_t)float_shortest_digits(value, &exponent));
+    int count = (int)(end - out - 1), point = count + exponent;
+    if (LIKELY(point > 0 && exponent < 0)) {
+        insert_point(out, point);
+        return end;
+    }
+    if (point > 0 && point <= 16) {
+        memmove(out, out + 1, (size_t)count);
+        return mempcpy((char *)memset(out + count, '0', (size_t)exponent) + exponent, ".0", 2);
+    }
+    if (point > -4 && point <= 0) {
+        memmove(out + 2 - point, out + 1, (size_t)count);
+        memcpy(out, "0.000", (size_t)(2 - point));
         return out + 2 - point + count;
     }
-    memset(digits + count, '0', 17);
-    memcpy(out, digits, 16);
-    out[point] = '.';
-    memcpy(out + point + 1, digits + point, 16);
-    return out + 1 + MAX(count, (size_t)point + 1);
+    insert_point(out, 1);
+    return put_exponent(count > 1 ? end : out + 1, point - 1);
 }

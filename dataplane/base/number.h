@@ -20,8 +20,8 @@ char *float_format(char *out, double value);
 /* The nearest float to all of the decimal `text`; infinity if it is too large. */
 bool float_parse(const char *text, size_t length, double *value);
 
-/* The fewest digits that identify a positive, finite `value` = 0.DIGITS * 10^`*point`. */
-size_t float_shortest_digits(double value, char digits[NUMBER_TEXT_MAX], int *point);
+/* The fewest digits that identify a positive, finite `value`: it is them times 10^`*exponent`. */
+uint64_t float_shortest_digits(double value, int *exponent);
 
 #ifdef __cplusplus
 }

@@ -8,9 +8,7 @@
 
 #include "dataplane/base/base.h"
 
-#if defined(__AVX512BW__)
-#define BLOCK_BYTES 64
-#elif defined(__AVX2__)
+#if defined(__AVX2__)
 #define BLOCK_BYTES 32
 #else
 #define BLOCK_BYTES 16
@@ -35,12 +33,10 @@ static ALWAYS_INLINE block block_of(char byte)
     return (block){0} + (signed char)byte;
 }
 
-#if BLOCK_BYTES == 64
-#define BLOCK_EQUAL(a, b) ((uint64_t)_mm512_cmpeq_epi8_mask((__m512i)(a), (__m512i)(b)))
-#define BLOCK_LESS(a, b) ((uint64_t)_mm512_cmplt_epi8_mask((__m512i)(a), (__m512i)(b)))
-#elif BLOCK_BYTES == 32
+#if BLOCK_BYTES == 32
 #define BLOCK_EQUAL(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) == (b))))
-#define BLOCK_LESS(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) < (b))))
+#define BLOCK_LESS(a, b)                                                                           \
+    ((uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8((__m256i)(b), (__m256i)(a))))
 #else
 #define BLOCK_EQUAL(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) == (b))))
 #define BLOCK_LESS(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) < (b))))

@@ -58,23 +58,6 @@ static inline char *str_copy_padded(char *to, struct str s)
     return to + s.len;
 }
 
-/* The length of the well-formed multi-byte UTF-8 sequence at `p`, which is padded, or 0. */
-static inline unsigned utf8_sequence_length(const char *p)
-{
-    uint32_t bytes = load_u32(p);
-    if ((bytes & 0xc0e0) == 0x80c0)
-        return (bytes & 0x1e) ? 2 : 0;
-    if ((bytes & 0xc0c0f0) == 0x8080e0) {
-        uint32_t top = bytes & 0x200f; /* overlong when 0, a surrogate when 0x200d */
-        return top && top != 0x200d ? 3 : 0;
-    }
-    if ((bytes & 0xc0c0c0f8) == 0x808080f0) {
-        uint32_t plane = (bytes & 7) << 2 | (bytes >> 12 & 3);
-        return plane >= 1 && plane <= 16 ? 4 : 0;
-    }
-    return 0;
-}
-
 /* How many leading bytes of the padded `s` are valid UTF-8. */
 size_t utf8_valid_prefix(struct str s);
 

@@ -2,17 +2,24 @@
 #include "dataplane/format/json_decoder.h"
 
 #define MULTIPLIERS_TRIED 32
+#define FEWEST_SIDE_BY_SIDE 4
 #define SHOWN_VALUE_BYTES 40
+
+/* A search never wraps round: there is room for every field to spill past the last home slot. */
+static size_t slot_count(const struct json_node *row)
+{
+    return (1UL << (64 - row->slot_shift)) + row->child_count;
+}
 
 /* Returns the number of collisions. */
 static size_t fill_slots(struct json_node *row, uint64_t multiplier)
 {
     size_t collisions = 0;
     row->slot_multiplier = multiplier;
-    memset(row->slots, 0, (row->slot_mask + 1UL) * sizeof(void *));
+    memset(row->slots, 0, slot_count(row) * sizeof(void *));
     for (size_t i = 0; i < row->child_count; i++) {
-        uint32_t slot = json_slot_of(row, row->children[i].name);
-        for (; row->slots[slot]; slot = (slot + 1) & row->slot_mask)
+        uint32_t slot = json_slot_of(row, row->children[i].print);
+        for (; row->slots[slot]; slot++)
             collisions++;
         row->slots[slot] = &row->children[i];
     }
@@ -21,8 +28,8 @@ static size_t fill_slots(struct json_node *row, uint64_t multiplier)
 
 static void index_fields(struct arena *arena, struct json_node *row)
 {
-    row->slot_mask = (16U << (31 - __builtin_clz(row->child_count | 1))) - 1;
-    row->slots = ARENA_ARRAY(arena, struct json_node *, row->slot_mask + 1UL);
+    row->slot_shift = (unsigned)__builtin_clzll(row->child_count | 8) - 4;
+    row->slots = ARENA_ARRAY(arena, struct json_node *, slot_count(row));
     uint64_t best = 0;
     uint64_t multiplier = 0x9e3779b97f4a7c15;
     size_t fewest = SIZE_MAX;
@@ -36,6 +43,22 @@ static void index_fields(struct arena *arena, struct json_node *row)
     fill_slots(row, best);
 }
 
+static enum json_action action_of(Kind kind, bool wanted)
+{
+    switch (kind) {
+    case KIND__INT:
+        return wanted ? ACTION_INT : ACTION_SKIP_INT;
+    case KIND__FLOAT:
+        return wanted ? ACTION_FLOAT : ACTION_SKIP_NUMBER;
+    case KIND__STRING:
+        return wanted ? ACTION_STRING : ACTION_SKIP_STRING;
+    case KIND__BOOL:
+        return wanted ? ACTION_BOOL : ACTION_GENERAL;
+    default:
+        return ACTION_GENERAL;
+    }
+}
+
 /* The node's name, path, depth, capacity and `wanted` are already set. */
 static void build_node(struct json_decoder *d, struct json_node *node, const Type *type,
                        const protobuf_c_boolean *live)
@@ -44,6 +67,7 @@ static void build_node(struct json_decoder *d, struct json_node *node, const Typ
     node->kind = type->kind;
     node->nullable = type->nullable;
     node->ignored = !node->wanted && d->origin == SCHEMA_ORIGIN__SAMPLED;
+    node->action = node->ignored ? ACTION_NONE : action_of(type->kind, node->wanted);
     node->has_overflow = type_has_overflow(type);
     node->child_count = (uint32_t)count - node->has_overflow;
     node->children = arena_zalloc(&d->arena, count * sizeof *node->children);
@@ -55,6 +79,7 @@ static void build_node(struct json_decoder *d, struct json_node *node, const Typ
         if (type->kind == KIND__ROW) {
             const char *name = type->fields[i]->name;
             child->name = str_of(arena_string(&d->arena, str_of(name)));
+            child->print = json_print_of(child->name);
             child->path =
                 arena_printf(&d->arena, "%s%s%s", node->path, *node->path ? "." : "", name);
             child->capacity = node->capacity;
@@ -77,6 +102,7 @@ struct json_decoder *json_decoder_new(const struct json_options *options)
     d->whole_row_used = options->whole_row_used;
     d->lessons_left = JSON_MAX_SHAPES;
     d->root = (struct json_node){.wanted = true, .path = "", .capacity = &d->row_count};
+    d->stranger = (struct json_node){.ignored = true};
     build_node(d, &d->root, options->type, options->live);
     return d;
 }
@@ -101,7 +127,7 @@ static void bind_node(struct arena *arena, struct json_node *node, const Type *t
     node->vec = vec;
     node->elements_used = node->elements_capacity = 0;
     vec->type = type;
-    vec->data = arena_alloc(arena, *node->capacity * kind_width(type->kind));
+    vec->data = node->values = arena_alloc(arena, *node->capacity * kind_width(type->kind));
     vec->children = count ? ARENA_ARRAY(arena, struct vec, count) : NULL;
     for (size_t i = 0; i < count; i++)
         bind_node(arena, &node->children[i],
@@ -154,7 +180,16 @@ static COLD bool explain_failure(struct json_decoder *d, struct str record, stru
     return true;
 }
 
-static size_t decode_known_shapes(struct json_decoder *d, const struct str *records, uint32_t *rows,
+/* The quick paths never clear a null, so the next attempt at a row must start without any. */
+static size_t start_over(struct json_decoder *d, const uint32_t *rows, size_t count)
+{
+    if (count)
+        vec_clear_nulls(d->root.vec, rows, count);
+    return count;
+}
+
+/* Returns how many of the rows are left. */
+static size_t decode_side_by_side(struct json_decoder *d, const struct str *records, uint32_t *rows,
                                   size_t count)
 {
     for (struct json_shape *shape = d->shapes; shape < d->shapes + d->shape_count && count;
@@ -162,9 +197,15 @@ static size_t decode_known_shapes(struct json_decoder *d, const struct str *reco
         size_t missed = ISA_PICK(json_shape_decode)(d, shape, records, rows, count);
         shape->tries += count;
         shape->hits += count - missed;
-        count = missed;
+        count = start_over(d, rows, missed);
     }
-    return count;
+    /* While there are shapes to learn, the first row is left to the general parser, to learn from.
+     */
+    size_t held = d->lessons_left > 0;
+    if (count < held + FEWEST_SIDE_BY_SIDE || d->root.kind != KIND__ROW)
+        return count;
+    return held + start_over(d, rows + held,
+                             ISA_PICK(json_members_decode)(d, records, rows + held, count - held));
 }
 
 bool json_decode(struct json_decoder *d, const struct str *records, struct faults *faults,
@@ -183,7 +224,7 @@ bool json_decode(struct json_decoder *d, const struct str *records, struct fault
             else
                 rows[count++] = row;
         }
-        count = decode_known_shapes(d, records, rows, count);
+        count = decode_side_by_side(d, records, rows, count);
 
         bool may_learn = d->lessons_left > 0;
         for (const uint32_t *row = rows; row < rows + count; row++) {

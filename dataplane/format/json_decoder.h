@@ -1,10 +1,14 @@
 /*
  * The inside of the JSON decoder, shared by its parts.
  *
- * Most inputs repeat a few shapes: the same names in the same order, with the same spacing. Rows of
- * a known shape are decoded a field at a time across many rows (json_shape.simd.c), so no row waits
- * for another and no branch depends on the data. Every other row, and every value that is out of
- * the ordinary, goes to the general parser (json_parse.simd.c), which alone defines the result.
+ * A parser that takes one row at a time spends most of it waiting: for the last token's end, and
+ * for branches that it could not predict. So rows are decoded side by side, a step at a time across
+ * a block of them, in the quickest of three ways that fits:
+ *
+ *  1. json_shape.simd.c, for rows that repeat a shape: the same names, order and spacing.
+ *  2. json_members.simd.c, for objects with their members in any order.
+ *  3. json_parse.simd.c, the general parser, for any other row and any value out of the ordinary.
+ *     It alone defines the result, and finds the errors.
  */
 #pragma once
 
@@ -17,34 +21,7 @@
 #define JSON_BLOCK_ROWS 64
 #define JSON_MAX_SHAPES 4
 
-/* A place in the schema. */
-struct json_node {
-    struct str name; /* padded */
-    Kind kind;
-    bool nullable;
-    bool wanted;  /* converted; otherwise only checked against the type */
-    bool ignored; /* any valid value will do */
-    unsigned depth;
-    uint64_t seen_in; /* the serial number of the last object that had this member */
-
-    struct vec *vec;    /* this batch's values; NULL unless wanted */
-    uint32_t *capacity; /* how many rows `vec` has */
-
-    struct json_node *children; /* a row's fields but for the overflow; a list's or map's element */
-    uint32_t child_count;
-    bool has_overflow;
-
-    /* A row's fields by name: open addressing, with a multiplier picked to avoid collisions. */
-    struct json_node **slots;
-    uint64_t slot_multiplier;
-    uint32_t slot_mask;
-
-    uint32_t elements_used; /* a list's or map's, in this batch */
-    uint32_t elements_capacity;
-
-    const char *path; /* for messages: "user.tags[]" */
-};
-
+/* How a value is decoded when many rows have one like it. */
 enum json_action {
     ACTION_NONE,
     ACTION_INT,
@@ -55,12 +32,54 @@ enum json_action {
     ACTION_SKIP_NUMBER,
     ACTION_SKIP_STRING,
     ACTION_GENERAL,
+    ACTION_COUNT,
+};
+
+#define JSON_PRINT_BYTES 16
+
+/* A name's first and last eight bytes: all of it, unless it is longer than JSON_PRINT_BYTES. */
+struct json_print {
+    uint64_t first;
+    uint64_t last;
+    size_t length;
+};
+
+/* A place in the schema. */
+struct json_node {
+    struct str name; /* padded */
+    struct json_print print;
+    Kind kind;
+    bool nullable;
+    bool wanted;  /* converted; otherwise only checked against the type */
+    bool ignored; /* any valid value will do */
+    unsigned depth;
+    enum json_action action; /* ACTION_NONE if it is ignored */
+    uint64_t seen_by;        /* the rows of the block that have had this member */
+    uint64_t seen_in;        /* the serial number of the last object that had this member */
+
+    struct vec *vec;    /* this batch's values; NULL unless wanted */
+    void *values;       /* its `data` */
+    uint32_t *capacity; /* how many rows `vec` has */
+
+    struct json_node *children; /* a row's fields but for the overflow; a list's or map's element */
+    uint32_t child_count;
+    bool has_overflow;
+
+    /* A row's fields by name: open addressing, with a multiplier picked to avoid collisions. */
+    struct json_node **slots;
+    uint64_t slot_multiplier;
+    unsigned slot_shift;
+
+    uint32_t elements_used; /* a list's or map's, in this batch */
+    uint32_t elements_capacity;
+
+    const char *path; /* for messages: "user.tags[]" */
 };
 
 /* Text that must come next, and then a value. */
 struct json_step {
-    char literal[PADDING];
-    uint32_t length; /* less than a block */
+    char literal[32];
+    uint32_t length; /* a block at most */
     enum json_action action;
     struct json_node *node; /* NULL: any valid value */
     unsigned depth;
@@ -78,6 +97,7 @@ struct json_shape {
 struct json_decoder {
     struct json_scanner scanner;
     struct json_node root;
+    struct json_node stranger; /* stands for the members of the root that have no field */
     SchemaOrigin origin;
     bool whole_row_used;
     const Type *type;
@@ -101,31 +121,36 @@ struct json_decoder {
     struct arena shape_arena;
 };
 
-static ALWAYS_INLINE uint32_t json_slot_of(const struct json_node *row, struct str key)
+/* `name` is padded. */
+static ALWAYS_INLINE struct json_print json_print_of(struct str name)
 {
-    size_t head = MIN(key.len, 8);
+    size_t head = MIN(name.len, 8);
     uint64_t mask = mask_below(8 * head);
-    uint64_t first = load_u64(key.ptr) & mask;
-    uint64_t last = load_u64(key.ptr + key.len - head) & mask;
-    uint64_t mixed = first + (last << 27 | last >> 37) + key.len;
-    return (uint32_t)((mixed ^ mixed >> 29) * row->slot_multiplier >> 40) & row->slot_mask;
+    return (struct json_print){load_u64(name.ptr) & mask,
+                               load_u64(name.ptr + name.len - head) & mask, name.len};
 }
 
-/* `key` is padded. */
-static ALWAYS_INLINE struct json_node *json_find_field(const struct json_node *row, struct str key)
+static ALWAYS_INLINE bool json_same_print(struct json_print a, struct json_print b)
 {
-    for (uint32_t slot = json_slot_of(row, key);; slot = (slot + 1) & row->slot_mask) {
+    return !((a.first ^ b.first) | (a.last ^ b.last) | (a.length ^ b.length));
+}
+
+static ALWAYS_INLINE uint32_t json_slot_of(const struct json_node *row, struct json_print print)
+{
+    uint64_t mixed = print.first + (print.last << 27 | print.last >> 37) + print.length;
+    return (uint32_t)(mixed * row->slot_multiplier >> row->slot_shift);
+}
+
+static ALWAYS_INLINE struct json_node *json_find_field(const struct json_node *row, struct str name)
+{
+    struct json_print print = json_print_of(name);
+    for (uint32_t slot = json_slot_of(row, print); row->slots[slot]; slot++) {
         struct json_node *field = row->slots[slot];
-        if (!field)
-            return NULL;
-        if (UNLIKELY(field->name.len != key.len))
-            continue;
-        if (LIKELY(key.len <= BLOCK_BYTES)
-                ? !(~BLOCK_EQUAL(block_load(field->name.ptr), block_load(key.ptr)) &
-                    mask_below(key.len))
-                : str_equal(field->name, key))
+        if (LIKELY(json_same_print(field->print, print)) &&
+            (name.len <= JSON_PRINT_BYTES || str_equal(field->name, name)))
             return field;
     }
+    return NULL;
 }
 
 static inline void json_set_null(struct json_decoder *d, struct json_node *node, size_t row)
@@ -146,6 +171,17 @@ ISA_DECLARE(bool, json_parse_record, (struct json_decoder * d, struct str record
 ISA_DECLARE(size_t, json_shape_decode,
             (struct json_decoder * d, const struct json_shape *shape, const struct str *records,
              uint32_t *rows, size_t count));
+
+/* Likewise for any objects. The root must be a row. */
+ISA_DECLARE(size_t, json_members_decode,
+            (struct json_decoder * d, const struct str *records, uint32_t *rows, size_t count));
+
+/* Whether a member that has no field means that the schema is too narrow. */
+static inline bool json_is_closed(const struct json_decoder *d, const struct json_node *row)
+{
+    return d->origin == SCHEMA_ORIGIN__SAMPLED && !row->has_overflow &&
+           (row != &d->root || d->whole_row_used);
+}
 
 /* Adds the shape of a record that has just been parsed, if it is worth having. */
 void json_shapes_learn(struct json_decoder *d, struct str record);

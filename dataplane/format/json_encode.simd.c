@@ -169,6 +169,8 @@ static ALWAYS_INLINE bool put_prepared_row(const struct json_encoder *encoder,
         end = str_copy_padded(end, encoder->leads[i]);
         if (kind == KIND__INT) {
             end = int_format(end, column->ints[row]);
+        } else if (kind == KIND__FLOAT && LIKELY(isfinite(column->floats[row]))) {
+            end = float_format(end, column->floats[row]);
         } else if (kind == KIND__STRING) {
             buffer_commit(out, end);
             end = write_string(buffer_reserve(out, string_room(column->strs[row]) + room),

@@ -180,8 +180,7 @@ static const char *parse_object(struct json_decoder *d, struct json_node *node, 
     struct json_scanner *s = &d->scanner;
     uint64_t serial = ++d->serial;
     uint32_t fields_seen = 0;
-    bool closed = d->origin == SCHEMA_ORIGIN__SAMPLED && !node->has_overflow &&
-                  (node != &d->root || d->whole_row_used);
+    bool closed = json_is_closed(d, node);
     bool more;
     for (p = scan_open(s, p, '}', &more); p && more; p = scan_next(s, p, '}', &more)) {
         const char *member = p;

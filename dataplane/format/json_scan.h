@@ -9,7 +9,7 @@
 
 #include "dataplane/base/arena.h"
 #include "dataplane/base/number.h"
-#include "dataplane/base/simd.h"
+#include "dataplane/base/utf8.h"
 #include "include/bounds.h"
 
 struct json_scanner {
@@ -29,51 +29,71 @@ static ALWAYS_INLINE const char *scan_fail(struct json_scanner *s, const char *a
 
 static ALWAYS_INLINE const char *scan_space(const struct json_scanner *s, const char *p)
 {
-    /* One space after a comma or a colon is so common that it gets no branch. */
-    p += *p == ' ';
-    while (UNLIKELY((uint8_t)*p <= ' ') && p < s->end &&
-           (*p == ' ' || *p == '\t' || *p == '\n' || *p == '\r'))
+    while ((uint8_t)*p <= ' ' &&
+           (LIKELY(*p == ' ') || (p < s->end && (*p == '\t' || *p == '\n' || *p == '\r'))))
         p++;
     return p;
+}
+
+static ALWAYS_INLINE uint64_t block_text_stops(block bytes)
+{
+    /* Flipping one bit puts the quote next to the control characters, so one comparison finds both.
+     */
+    return BLOCK_LESS(bytes ^ 2, block_of(' ' + 1)) | block_match(bytes, '\\');
 }
 
 /* The first quote, backslash, control character or non-ASCII byte. */
 static ALWAYS_INLINE const char *scan_plain_text(const char *p)
 {
     for (;; p += BLOCK_BYTES) {
-        block bytes = block_load(p);
-        uint64_t stops =
-            block_match(bytes, '"') | block_match(bytes, '\\') | block_unprintable(bytes);
+        uint64_t stops = block_text_stops(block_load(p));
         if (LIKELY(stops))
             return p + mask_first(stops);
     }
 }
 
-/* Returns the length of the escape at `p`, which starts with a backslash, or 0 if it is invalid. */
-unsigned json_escape_decode(const char *p, uint32_t *code_point);
+/* What a backslash and this byte stand for, or 0. */
+extern const char json_short_escapes[256];
+
+/* Returns the length of the \u escape, or pair of them, at `p`; 0 if there is no valid one. */
+unsigned json_unicode_escape(const char *p, uint32_t *code_point);
 
 /* A valid string's contents, without its escapes. */
 struct str json_unescape(struct arena *arena, struct str escaped);
+
+/* The first quote, backslash or control character. */
+static ALWAYS_INLINE const char *scan_unicode_text(struct json_scanner *s, const char *p)
+{
+    for (;; p += utf8_block_advance(p)) {
+        block bytes = block_load(p);
+        uint64_t stops = block_text_stops(bytes) & ~block_non_ascii(bytes);
+        uint64_t errors = utf8_block_errors(p) & (stops ^ (stops - 1));
+        if (UNLIKELY(errors))
+            return scan_fail(s, p + mask_first(errors), "invalid UTF-8");
+        if (stops)
+            return p + mask_first(stops);
+    }
+}
 
 static NOINLINE __attribute__((unused)) const char *
 scan_string_rest(struct json_scanner *s, const char *start, const char *p, struct str *text)
 {
     bool escaped = false;
-    for (; *p != '"'; p = scan_plain_text(p)) {
-        unsigned length;
+    while (*p != '"') {
         if (*p == '\\') {
             uint32_t code_point;
-            if (!(length = json_escape_decode(p, &code_point)))
+            unsigned length =
+                json_short_escapes[(uint8_t)p[1]] ? 2 : json_unicode_escape(p, &code_point);
+            if (UNLIKELY(!length))
                 return scan_fail(s, p, "invalid escape");
-            p += length;
+            p = scan_plain_text(p + length);
             escaped = true;
-        } else if ((uint8_t)*p < ' ') {
+        } else if (UNLIKELY((uint8_t)*p < ' ')) {
             return scan_fail(s, p,
                              p < s->end ? "control character in a string" : "unclosed string");
+        } else if (UNLIKELY(!(p = scan_unicode_text(s, p)))) {
+            return NULL;
         }
-        for (; (uint8_t)*p >= 0x80; p += length)
-            if (!(length = utf8_sequence_length(p)))
-                return scan_fail(s, p, "invalid UTF-8");
     }
     if (text)
         *text = escaped ? json_unescape(s->arena, str_between(start, p)) : str_between(start, p);
@@ -90,16 +110,6 @@ static ALWAYS_INLINE const char *scan_string(struct json_scanner *s, const char 
     if (text)
         *text = str_between(p, stop);
     return stop + 1;
-}
-
-/* An integer of up to 15 digits and no sign: nearly every one. NULL says only "not that". */
-static ALWAYS_INLINE const char *scan_short_digits(const char *p, uint64_t *value)
-{
-    unsigned count = digits_count(p);
-    if (UNLIKELY(count - 1 >= 15) || UNLIKELY((*p == '0') & (count > 1)))
-        return NULL;
-    *value = digits_value(p, count);
-    return p + count;
 }
 
 static ALWAYS_INLINE bool continues_number(char c)
@@ -239,8 +249,7 @@ static ALWAYS_INLINE const char *scan_next(struct json_scanner *s, const char *p
 {
     if (UNLIKELY(!p))
         return NULL;
-    if (UNLIKELY((uint8_t)*p <= ' '))
-        p = scan_space(s, p);
+    p = scan_space(s, p);
     *more = *p == ',';
     if (*more)
         return scan_space(s, p + 1);

@@ -17,7 +17,7 @@ struct lesson {
 
 static size_t longest_literal(void)
 {
-    return (isa_in_use == ISA_AVX512 ? 64 : isa_in_use == ISA_AVX2 ? 32 : 16) - 1;
+    return isa_in_use == ISA_BASELINE ? 16 : 32;
 }
 
 /* Adds the text up to `value`, and then the step's own value. */
@@ -39,26 +39,14 @@ static void add_step(struct lesson *l, const char *value, struct json_step last)
 
 static enum json_action action_for(const struct json_node *node, struct str value)
 {
-    if (!node) {
-        if (*value.ptr == '"')
-            return ACTION_SKIP_STRING;
-        if (*value.ptr > '9')
-            return ACTION_GENERAL;
-        return scan_digits(value.ptr) == value.ptr + value.len ? ACTION_SKIP_INT
-                                                               : ACTION_SKIP_NUMBER;
-    }
-    switch (node->kind) {
-    case KIND__INT:
-        return node->wanted ? ACTION_INT : ACTION_SKIP_INT;
-    case KIND__FLOAT:
-        return node->wanted ? ACTION_FLOAT : ACTION_SKIP_NUMBER;
-    case KIND__STRING:
-        return node->wanted ? ACTION_STRING : ACTION_SKIP_STRING;
-    case KIND__BOOL:
-        return node->wanted ? ACTION_BOOL : ACTION_GENERAL;
-    default:
+    if (node)
+        return node->action;
+    if (*value.ptr == '"')
+        return ACTION_SKIP_STRING;
+    if (*value.ptr > '9')
         return ACTION_GENERAL;
-    }
+    return scan_digits(value.ptr + 1) == value.ptr + value.len ? ACTION_SKIP_INT
+                                                               : ACTION_SKIP_NUMBER;
 }
 
 static const char *learn_value(struct lesson *l, struct json_node *node, const char *p,

@@ -5,29 +5,25 @@
 #include "dataplane/format/json_encode.h"
 #include "dataplane/format/json_scan.h"
 
+const char json_short_escapes[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                      ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+
 /* Four hexadecimal digits, or -1. */
 static int32_t hex_unit(const char *p)
 {
-    int32_t unit = 0;
-    for (int i = 0; i < 4; i++) {
-        unsigned digit = (unsigned)p[i] - '0';
-        unsigned letter = ((unsigned)p[i] | 0x20) - 'a';
-        if (digit > 9 && letter > 5)
-            return -1;
-        unit = unit << 4 | (int32_t)(digit <= 9 ? digit : letter + 10);
-    }
-    return unit;
+    /* One more than each digit's value, so that anything else is 0. */
+    static const uint8_t values[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    uint32_t unit = 0;
+    for (int i = 0; i < 4; i++)
+        unit = unit << 4 | (values[(uint8_t)p[i]] - 1U);
+    return unit > 0xffff ? -1 : (int32_t)unit;
 }
 
-unsigned json_escape_decode(const char *p, uint32_t *code_point)
+unsigned json_unicode_escape(const char *p, uint32_t *code_point)
 {
-    static const char meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    if (p[1] != 'u') {
-        *code_point = (uint32_t)meanings[(uint8_t)p[1]];
-        return *code_point ? 2 : 0;
-    }
-    int32_t unit = hex_unit(p + 2);
+    int32_t unit = p[1] == 'u' ? hex_unit(p + 2) : -1;
     *code_point = (uint32_t)unit;
     if (unit < 0xd800 || unit > 0xdfff)
         return unit < 0 ? 0 : 6;
@@ -50,8 +46,8 @@ struct str json_unescape(struct arena *arena, struct str escaped)
         out += plain;
         p += plain;
         if (p < end && *p == '\\') {
-            uint32_t code_point;
-            p += json_escape_decode(p, &code_point);
+            uint32_t code_point = (uint32_t)json_short_escapes[(uint8_t)p[1]];
+            p += code_point ? 2 : json_unicode_escape(p, &code_point);
             if (code_point < 0x80)
                 *out++ = (char)code_point;
             else

@@ -2,9 +2,10 @@
 
 #define ADDRESS_BITS 48
 #define FEWEST_SLOTS 8
+#define MOST_EXPECTED (64 * 1024UL)
 
 /* Up to here the index fits in the cache, so it is kept sparser, and nothing is prefetched. */
-#define CACHED_SLOTS (64 * 1024UL)
+#define CACHED_SLOTS (16 * 1024UL)
 #define PREFETCH_DISTANCE 12UL
 
 static ALWAYS_INLINE uint64_t tag_of(key_header header)
@@ -41,7 +42,9 @@ static void build_index(struct table *table, size_t room)
     while (count_limit_of(slot_count) < room)
         slot_count *= 2;
     free(table->slots);
-    table->slots = must_zalloc(slot_count * sizeof *table->slots);
+    /* Not calloc: a fresh page that is read before it is written faults twice. */
+    table->slots = must_alloc(slot_count * sizeof *table->slots);
+    explicit_bzero(table->slots, slot_count * sizeof *table->slots);
     table->slot_mask = slot_count - 1;
     table->count_limit = count_limit_of(slot_count);
 
@@ -60,7 +63,7 @@ struct table *table_new(int64_t window, uint32_t tag, uint32_t state_size, size_
 {
     struct table *table = must_alloc(sizeof *table);
     *table = (struct table){.window = window, .tag = tag, .state_size = state_size};
-    build_index(table, MIN(expected_count, count_limit_of(CACHED_SLOTS)));
+    build_index(table, MIN(expected_count, MOST_EXPECTED));
     return table;
 }
 

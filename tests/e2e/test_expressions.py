@@ -181,7 +181,7 @@ def python_results(text, rows):
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
-@pytest.mark.parametrize(("seed", "isa"), [(0, "baseline"), (1, "avx2"), (2, "best")])
+@pytest.mark.parametrize(("seed", "isa"), [(0, "baseline"), (1, "avx2"), (2, "avx2")])
 def test_random_expressions_agree_with_cpython(millrace, seed, isa):
     rng = random.Random(seed)
     rows = [random_row(rng, number) for number in range(ROWS_PER_SEED)]

@@ -5,6 +5,7 @@
 #include "dataplane/format/json_decode.h"
 #include "dataplane/format/json_encode.h"
 #include "dataplane/format/json_infer.h"
+#include "dataplane/format/json_scan.h"
 #include "tests/unit/unit.h"
 
 #define ROWS 300
@@ -162,8 +163,7 @@ static void remove_null_members(json_t *value)
     const char *key;
     json_t *member;
     void *next;
-    json_object_foreach_safe(value, next, key, member)
-    {
+    json_object_foreach_safe (value, next, key, member) {
         remove_null_members(member);
         if (json_is_null(member))
             json_object_del(value, key);
@@ -240,13 +240,22 @@ static void only_well_formed_utf8_is_valid(void **state)
     uint64_t seed = 40;
     static const uint8_t edges[] = {0x41, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc1,
                                     0xc2, 0xdf, 0xe0, 0xe1, 0xed, 0xef, 0xf0, 0xf4, 0xf5};
-    for (int i = 0; i < 100000; i++) {
-        char text[PADDING + 4] = {0};
-        size_t length = 1 + random_below(&seed, 4);
-        for (size_t j = 0; j < 4; j++)
-            text[j] = (char)edges[random_below(&seed, sizeof edges)];
-        json_t *valid = json_stringn(text, length);
-        assert_int_equal(utf8_valid_prefix((struct str){text, length}) == length, valid != NULL);
+    for (int i = 0; i < 200000; i++) {
+        /* A few doubtful bytes at any place in a string, across the edges of blocks too. */
+        char text[64 + PADDING];
+        memset(text, 'a', sizeof text);
+        size_t start = 1 + random_below(&seed, 40), end = start + 1 + random_below(&seed, 4);
+        for (size_t at = start; at < end; at++)
+            text[at] = (char)edges[random_below(&seed, sizeof edges)];
+        if (i % 2 && start > 2)
+            memcpy(text + 1, "\xc3\xa9", 2);
+        end += random_below(&seed, 2) * 18;
+        json_t *valid = json_stringn(text, end);
+        assert_int_equal(utf8_valid_prefix((struct str){text, end}) == end, valid != NULL);
+        text[0] = text[end] = '"';
+        text[end + 1] = '\n';
+        assert_int_equal(scan_record(&(struct json_scanner){0}, (struct str){text, end + 1}),
+                         valid != NULL);
         json_decref(valid);
     }
 }
