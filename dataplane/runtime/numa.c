@@ -26,6 +26,9 @@ static bool use_own_arena(unsigned node, struct error *error)
 
 #include <jemalloc/jemalloc.h>
 
+/* An arena's extents grow as it does, so a small job keeps small pages, and a steady footprint. */
+#define HUGE_PAGE_EXTENT_BYTES (7 * 1024 * 1024UL)
+
 /* jemalloc's own hooks, but for one: fresh address space is bound before anything touches it. */
 struct node_hooks {
     extent_hooks_t hooks;
@@ -43,7 +46,7 @@ static void *alloc_on_node(extent_hooks_t *hooks, void *at, size_t size, size_t 
         if (own->nodeset)
             hwloc_set_area_membind(topology, extent, size, own->nodeset, HWLOC_MEMBIND_BIND,
                                    HWLOC_MEMBIND_BYNODESET);
-        if (size >= 4 << 20)
+        if (size >= HUGE_PAGE_EXTENT_BYTES)
             madvise(extent, size, MADV_HUGEPAGE);
     }
     return extent;
