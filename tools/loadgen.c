@@ -165,6 +165,7 @@ static size_t offer(struct device *device, struct script *script, size_t count, 
 
 static void play(struct device *device, struct script *script, const struct options *options)
 {
+    ASSERT(script->frames);
     uint64_t total = options->count ? options->count : script->count;
     uint64_t due = options->rate > 0 ? 0 : total;
     uint64_t sent = 0;

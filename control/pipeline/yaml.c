@@ -247,7 +247,8 @@ static struct node *read_node(struct loader *l, unsigned depth, struct extent *e
 static const struct node *read_document(struct loader *l)
 {
     struct extent extent;
-    if (!advance(l) || !advance(l))
+    advance(l); /* to the start of the stream */
+    if (!config_ok(&l->config) || !advance(l))
         return NULL;
     if (l->event.type == YAML_STREAM_END_EVENT)
         return node_new(l->config.arena, NODE_NULL, l->first_line);

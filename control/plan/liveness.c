@@ -27,7 +27,7 @@ static void use_expr(struct draft_op *producer, const Expr *expr)
 static bool only_passes_on(const Operator *op, size_t index, const Type *input)
 {
     const Expr *expr = op->exprs[index];
-    return op->kind_case == OPERATOR__KIND_PROJECT && expr->op == EXPR_OP__COLUMN &&
+    return op->kind_case == OPERATOR__KIND_PROJECT && op->type && expr->op == EXPR_OP__COLUMN &&
            strcmp(input->fields[expr->index]->name, op->type->fields[index]->name) == 0;
 }
 

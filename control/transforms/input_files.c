@@ -184,7 +184,8 @@ static ssize_t read_pipe(const InputFile *file, struct buffer *into, struct erro
 
 bool input_file_spool(InputFile *file, struct error *error)
 {
-    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *chosen = getenv("TMPDIR");
+    const char *folder = chosen ? chosen : "/tmp";
     int copy = open(folder, O_TMPFILE | O_RDWR, 0600); // NOLINT(android-cloexec-open): as above
     struct buffer bytes = {0};
     bool copied = copy >= 0, noticed = false;

@@ -21,7 +21,7 @@ char *udp_read_address(const struct config *config, const char *key, const char 
 
 /* Refuses a key unless the step goes one of those ways. */
 void udp_allow(const struct config *config, const Attachment *attachment, const char *key,
-               unsigned ways);
+               unsigned allowed);
 
 /* For `millrace explain`: "a kernel socket", "the capture a.pcap". */
 const char *udp_describe(struct arena *arena, const Attachment *attachment);

@@ -48,7 +48,7 @@ struct batch *batch_take(struct arena *arena, const struct batch *batch, const u
 const struct batch *batch_filter(struct arena *arena, const struct batch *batch,
                                  const uint8_t *keep)
 {
-    uint32_t rows[BATCH_ROWS];
+    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, batch->count);
     uint32_t count = 0;
     for (uint32_t row = 0; row < batch->count; row++) {
         rows[count] = row;

@@ -5,8 +5,8 @@
 #include "dataplane/expr/divisor.h"
 #include "dataplane/expr/kernel.h"
 
-#define LAST_SECOND ((double)(TIMESTAMP_LAST / US_PER_SECOND))
-#define FIRST_SECOND ((double)(TIMESTAMP_FIRST / US_PER_SECOND))
+static const int64_t last_second = TIMESTAMP_LAST / US_PER_SECOND;
+static const int64_t first_second = TIMESTAMP_FIRST / US_PER_SECOND;
 
 static bool is_timestamp(int64_t time_us)
 {
@@ -22,7 +22,7 @@ COLD static int64_t fail_range(struct call *call, struct value seconds)
         {"milliseconds", 1000}, {"microseconds", US_PER_SECOND}, {"nanoseconds", NS_PER_SECOND}};
     const char *quoted = call_quote(call, seconds);
     for (size_t i = 0; i < LENGTH_OF(units); i++)
-        if (fabs(value_as_float(seconds)) / (double)units[i].per_second <= LAST_SECOND)
+        if (fabs(value_as_float(seconds)) / (double)units[i].per_second <= last_second)
             call_fail(call,
                       "the timestamp %s is outside the years 1 to 9999. Check its units: it looks "
                       "like %s, but timestamps are in seconds; divide by %ld",
@@ -37,7 +37,7 @@ COLD static int64_t fail_range(struct call *call, struct value seconds)
 /* Apart from the whole seconds, the fraction keeps its precision when it is scaled. */
 static ALWAYS_INLINE int64_t float_to_us(double seconds)
 {
-    if (UNLIKELY(!(seconds >= FIRST_SECOND && seconds < LAST_SECOND + 1)))
+    if (UNLIKELY(!(seconds >= first_second && seconds < last_second + 1)))
         return TIME_MAX;
     int64_t whole = (int64_t)seconds;
     return whole * US_PER_SECOND + llrint((seconds - (double)whole) * US_PER_SECOND);

@@ -8,9 +8,11 @@
 
 _Static_assert(JSON_BLOCK_ROWS <= 64, "a set of lanes is one word");
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is the name that it declares
 #define EACH_LANE(lane, set)                                                                       \
     for (uint64_t rest_ = (set), lane; rest_ && (lane = mask_first(rest_), true);                  \
          rest_ &= rest_ - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct lanes {
     const struct str *records;
@@ -90,10 +92,9 @@ static void find_fields(struct json_decoder *d, struct lanes *lanes, uint64_t ac
     EACH_LANE (lane, active) {
         struct json_print print = json_print_of(lanes->names[lane]);
         struct json_node *first = root.slots[json_slot_of(&root, print)];
-        /* Arithmetic, because whether a name is known is as hard to predict as anything. */
-        uintptr_t unknown = -(uintptr_t)!first;
-        struct json_node *field =
-            (struct json_node *)((uintptr_t)first | ((uintptr_t)&d->stranger & unknown));
+        /* No branch, because whether a name is known is as hard to predict as anything. */
+        bool unknown = !first;
+        struct json_node *field = (struct json_node *[]){first, &d->stranger}[unknown];
         bool certain = json_same_print(field->print, print) & (print.length <= JSON_PRINT_BYTES);
         if (UNLIKELY(!(certain | unknown)) && !(field = json_find_field(&root, lanes->names[lane])))
             field = &d->stranger;

@@ -148,8 +148,8 @@ static COLD void keep_in_overflow(struct json_decoder *d, struct str member)
 static NOINLINE void finish_overflow(struct json_decoder *d, struct json_node *node, size_t row)
 {
     struct arena *arena = d->scanner.arena;
-    struct vec *vec = &node->vec->children[node->child_count];
-    if (!vec->type)
+    struct vec *vec = node->children[node->child_count].vec;
+    if (!vec)
         return;
     if (!d->overflow.len) {
         vec_set_null(arena, vec, *node->capacity, row);

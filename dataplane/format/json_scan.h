@@ -214,7 +214,7 @@ static ALWAYS_INLINE const char *scan_bool(const char *p, uint8_t *value)
     bool is_true = load_u32(p) == load_u32("true");
     bool is_false = (load_u32(p + 1) == load_u32("alse")) & (*p == 'f');
     *value = is_true;
-    return is_true | is_false ? p + 5 - is_true : NULL;
+    return (is_true | is_false) ? p + 5 - is_true : NULL;
 }
 
 /* From a member's name to its value. */

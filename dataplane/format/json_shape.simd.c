@@ -17,6 +17,7 @@ static ALWAYS_INLINE bool run_step(enum json_action action, struct json_decoder 
     size_t length = step->length;
     uint64_t literal_mask = mask_below(length);
     void *values = step->node ? step->node->values : NULL;
+    ASSERT(values || !action_stores(action));
     bool all_match = true;
     for (size_t i = 0, count = lanes->count; i < count; i++) {
         const char *p = lanes->cursors[i];

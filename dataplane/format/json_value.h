@@ -15,6 +15,11 @@
      : (action) == ACTION_BOOL        ? function(ACTION_BOOL, __VA_ARGS__)                         \
                                       : function(ACTION_GENERAL, __VA_ARGS__))
 
+static inline bool action_stores(enum json_action action)
+{
+    return action >= ACTION_INT && action <= ACTION_BOOL;
+}
+
 static ALWAYS_INLINE const char *plain_int(const char *p, int64_t *value)
 {
     uint64_t negative = *p == '-';

@@ -12,7 +12,7 @@ struct exchange;
 
 /* `discard` frees what was still under way when a job failed. */
 struct exchange *exchange_new(uint32_t worker_count, void (*discard)(void *cargo));
-void exchange_free(void *exchange);
+void exchange_free(void *shared);
 
 /* One worker's end. */
 struct exchange_end {

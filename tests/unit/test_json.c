@@ -248,7 +248,7 @@ static void only_well_formed_utf8_is_valid(void **state)
         for (size_t at = start; at < end; at++)
             text[at] = (char)edges[random_below(&seed, sizeof edges)];
         if (i % 2 && start > 2)
-            memcpy(text + 1, "\xc3\xa9", 2);
+            memcpy(text + 1, (const uint8_t[]){0xc3, 0xa9}, 2);
         end += random_below(&seed, 2) * 18;
         json_t *valid = json_stringn(text, end);
         assert_int_equal(utf8_valid_prefix((struct str){text, end}) == end, valid != NULL);
