@@ -124,8 +124,9 @@ static const char *write_empty_shard(struct arena *arena, const FileSink *sink, 
     const char *path =
         arena_printf(arena, "%s/%sempty-%u", sink->folder, sink->temporary_prefix, shard);
     struct writer writer = {0};
-    bool written =
-        writer_open(&writer, path, sink->compression, error) && writer_finish(&writer, error);
+    bool written = writer_open(&writer, path, sink->compression, error) &&
+                   writer_write(&writer, str_of(sink->header), error) &&
+                   writer_finish(&writer, error);
     writer_close(&writer);
     return written ? path : NULL;
 }

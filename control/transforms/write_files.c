@@ -1,137 +1,18 @@
 /* WriteToText, WriteToJson and LogForTesting. */
-#include <limits.h>
 #include <unistd.h>
 
-#include "control/pipeline/units.h"
-#include "control/plan/shards.h"
+#include "control/transforms/file_sink.h"
 #include "control/transforms/formats.h"
 #include "control/transforms/transforms.h"
-#include "include/bounds.h"
-
-#define FILE_KEYS "num_shards", "suffix", "compression", "roll_size", "roll_interval"
-
-static void plan_console(struct planning *p, int fd)
-{
-    Operator *op = planning_add(p, OPERATOR__KIND_CONSOLE_SINK, NULL, COLUMNS_ALL);
-    op->console_sink = PLAN_NEW(p->arena, ConsoleSink, console_sink);
-    op->console_sink->fd = fd;
-}
-
-static bool plan_standard_output(struct planning *p)
-{
-    for (const char *const *key = KEYS(FILE_KEYS); *key; key++)
-        if (config_get(&p->config, *key))
-            return config_fail(&p->config, config_get(&p->config, *key),
-                               "`%s` is for files, not for standard output.", *key);
-    planning_explain(p, "writes to standard output at once");
-    plan_console(p, STDOUT_FILENO);
-    return true;
-}
-
-static void read_compression(const struct config *config, FileSink *sink)
-{
-    static const char *const extensions[] = {
-        [COMPRESSION__GZIP] = ".gz", [COMPRESSION__ZSTD] = ".zst"};
-    enum {
-        AUTO = COMPRESSION__ZSTD + 1,
-        NONE
-    };
-    const char *suffix = config_string(config, "suffix", NULL);
-    int choice = config_choice(config, "compression",
-                               KEYS("uncompressed", "gzip", "zstd", "auto", "none"), AUTO);
-    for (int i = COMPRESSION__GZIP; i <= COMPRESSION__ZSTD; i++) {
-        if (choice == i ||
-            (choice == AUTO && suffix && str_ends_with(str_of(suffix), str_of(extensions[i])))) {
-            sink->compression = (Compression)i;
-            suffix = suffix ? suffix : extensions[i];
-        }
-    }
-    sink->suffix = (char *)(suffix ? suffix : "");
-    if (strchr(sink->suffix, '/'))
-        config_fail(config, config_get(config, "suffix"), "`suffix` cannot hold a '/'.");
-}
-
-/* One spelling for a folder that may not exist yet. */
-static const char *resolved_folder(struct arena *arena, const char *folder)
-{
-    char resolved[PATH_MAX];
-    if (realpath(*folder ? folder : "/", resolved))
-        return arena_string(arena, str_of(resolved));
-    const char *slash = strrchr(folder, '/');
-    if (strcmp(folder, ".") == 0 || !*folder)
-        return folder;
-    const char *parent =
-        resolved_folder(arena, slash ? arena_string(arena, str_between(folder, slash)) : ".");
-    const char *name = slash ? slash + 1 : folder;
-    return *name && strcmp(name, ".") != 0 ? arena_printf(arena, "%s/%s", parent, name) : parent;
-}
-
-static bool claim_shards(struct planning *p, const FileSink *sink, const struct node *path)
-{
-    struct paths earlier = shards_existing(p->arena, sink);
-    for (size_t i = 0; i < earlier.count && !sink->rolls; i++)
-        planning_replaces_file(p, earlier.list[i], path);
-    return planning_claim(p,
-                          arena_printf(p->arena, "the files %s/%s-*%s",
-                                       resolved_folder(p->arena, sink->folder), sink->prefix,
-                                       sink->suffix),
-                          path);
-}
-
-static bool plan_files(struct planning *p, const struct node *path)
-{
-    const struct config *config = &p->config;
-    FileSink *sink = PLAN_NEW(p->arena, FileSink, file_sink);
-    const char *slash = strrchr(path->text, '/');
-    const char *name = slash ? slash + 1 : path->text;
-    sink->folder =
-        slash ? arena_string(p->arena, str_between(path->text, MAX(slash, path->text + 1))) : ".";
-    sink->prefix = (char *)(*name ? name : "part");
-    sink->temporary_prefix = (char *)planning_temporary_prefix(p);
-    sink->shards = (uint32_t)config_int(config, "num_shards", 0, MAX_SHARDS, 0);
-    sink->rolls = p->rows.unbounded;
-    sink->roll_bytes = config_bytes(config, "roll_size", DEFAULT_ROLL_BYTES);
-    sink->roll_age_us = config_duration_us(config, "roll_interval", DEFAULT_ROLL_AGE_US);
-    read_compression(config, sink);
-    if (strstr(path->text, "://"))
-        return config_fail(config, path, "only local paths can be written, and %s is not one.",
-                           path->text);
-    if (!config_ok(config) || !claim_shards(p, sink, path))
-        return false;
-
-    if (sink->rolls)
-        planning_explain(p, "adds files to %s, each after %s or %s", sink->folder,
-                         duration_format(p->arena, sink->roll_age_us),
-                         size_format(p->arena, sink->roll_bytes));
-    else
-        planning_explain(p, "replaces %s/%s-*-of-*%s when the job succeeds", sink->folder,
-                         sink->prefix, sink->suffix);
-    if (sink->shards) {
-        Operator *deal = planning_add(p, OPERATOR__KIND_DEAL, p->rows.type, COLUMNS_ALL);
-        deal->deal = PLAN_NEW(p->arena, Deal, deal);
-        deal->deal->shards = sink->shards;
-    }
-    planning_add(p, OPERATOR__KIND_FILE_SINK, NULL, COLUMNS_ALL)->file_sink = sink;
-    return true;
-}
-
-static bool plan_write(struct planning *p, Format format)
-{
-    const struct node *path = config_require(&p->config, "path", "out/results");
-    if (!config_string(&p->config, "path", NULL) || !format_plan_encode(p, format))
-        return false;
-    return keys_include(KEYS("-", "/dev/stdout"), path->text) ? plan_standard_output(p)
-                                                              : plan_files(p, path);
-}
 
 static bool plan_write_to_text(struct planning *p)
 {
-    return plan_write(p, FORMAT__TEXT);
+    return format_plan_encode(p, FORMAT__TEXT) && plan_file_sink(p, "");
 }
 
 static bool plan_write_to_json(struct planning *p)
 {
-    return plan_write(p, FORMAT__JSON_OBJECT);
+    return format_plan_encode(p, FORMAT__JSON_OBJECT) && plan_file_sink(p, "");
 }
 
 /* A branch to standard error. The rows themselves go on untouched. */
@@ -143,7 +24,7 @@ static bool plan_log_for_testing(struct planning *p)
     if (!encode)
         return false;
     encode->encode->prefix = (char *)config_string(&p->config, "prefix", "");
-    plan_console(p, STDERR_FILENO);
+    plan_console_sink(p, STDERR_FILENO, "");
     p->rows = rows;
     return true;
 }
@@ -151,14 +32,14 @@ static bool plan_log_for_testing(struct planning *p)
 const struct transform write_to_text_transform = {
     .name = "WriteToText",
     .role = TRANSFORM_SINK,
-    .keys = KEYS("path", FILE_KEYS),
+    .keys = KEYS(FILE_SINK_KEYS),
     .plan = plan_write_to_text,
 };
 
 const struct transform write_to_json_transform = {
     .name = "WriteToJson",
     .role = TRANSFORM_SINK,
-    .keys = KEYS("path", FILE_KEYS),
+    .keys = KEYS(FILE_SINK_KEYS),
     .plan = plan_write_to_json,
 };
 

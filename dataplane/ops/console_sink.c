@@ -22,6 +22,7 @@ struct text {
 
 struct console {
     int fd;
+    const char *header;
     struct rte_ring *ring; /* of texts, from every worker */
     sem_t posted;          /* once for each text, and once more at the end */
     pthread_t thread;
@@ -35,21 +36,27 @@ struct console_sink {
     bool finishing;
 };
 
-static void *write_texts(void *argument)
+static void write_text(struct console *console, struct str text)
 {
     /* Keeps the lines of different sinks apart. Only helpers take it. */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    if (!console->failure && !write_all(console->fd, text))
+        console->failure = errno;
+    pthread_mutex_unlock(&turn);
+}
+
+static void *write_texts(void *argument)
+{
     struct console *console = argument;
+    write_text(console, str_of(console->header));
     for (;;) {
         struct text *text;
         if (sem_wait(&console->posted) < 0)
             continue;
         if (rte_ring_sc_dequeue(console->ring, (void **)&text) < 0)
             return NULL;
-        pthread_mutex_lock(&turn);
-        if (!console->failure && !write_all(console->fd, (struct str){text->bytes, text->len}))
-            console->failure = errno;
-        pthread_mutex_unlock(&turn);
+        write_text(console, (struct str){text->bytes, text->len});
         console->unwritten--;
         worker_wake(text->from);
         free(text);
@@ -61,6 +68,7 @@ static void *console_share(const Operator *plan, const struct job *job, struct e
     (void)job, (void)error;
     struct console *console = must_zalloc(sizeof *console);
     console->fd = plan->console_sink->fd;
+    console->header = plan->console_sink->header;
     console->ring = must_zalloc_aligned((size_t)rte_ring_get_memsize(RING_SLOTS));
     int status = rte_ring_init(console->ring, "console", RING_SLOTS, RING_F_SC_DEQ);
     ASSERT(status == 0);

@@ -43,7 +43,8 @@ static bool start_file(struct file_sink *self, struct shard *shard, struct error
         arena_printf(op_scratch(&self->op), "%s/%s%u-%lu", plan->folder, plan->temporary_prefix,
                      op_worker_index(&self->op), self->files_opened++);
     shard->opened_ns = op_now_ns(&self->op);
-    return writer_open(&shard->writer, path, plan->compression, error);
+    return writer_open(&shard->writer, path, plan->compression, error) &&
+           writer_write(&shard->writer, str_of(plan->header), error);
 }
 
 static bool prepare_file(struct file_sink *self, struct shard *shard, struct error *error)

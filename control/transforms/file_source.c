@@ -1,0 +1,37 @@
+#include "control/transforms/file_source.h"
+
+#include "control/pipeline/units.h"
+#include "control/transforms/formats.h"
+#include "control/transforms/input_files.h"
+
+FileSource *plan_file_source(struct planning *p, bool json)
+{
+    FileSource *source = PLAN_NEW(p->arena, FileSource, file_source);
+    source->json = json;
+    source->follow = config_bool(&p->config, "follow", false);
+    source->ordered = source->follow || planning_order_matters(p);
+    if (!config_ok(&p->config) || !input_files_find(p, source))
+        return NULL;
+    const InputFile *first = source->files[0];
+    if (source->follow && (source->n_files > 1 || !(first->pipe || first->inherited))) {
+        config_fail(&p->config, config_get(&p->config, "follow"),
+                    "`follow` is for one pipe. For a growing file, use `tail -F FILE | millrace "
+                    "run ...` with `path: \"-\"`.");
+        return NULL;
+    }
+
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < source->n_files; i++)
+        bytes += source->files[i]->size;
+    if (first->pipe)
+        planning_explain(p, "reads %s%s", first->path,
+                         source->follow ? " as a stream" : " to its end");
+    else
+        planning_explain(p, "reads %zu file%s, %s%s", source->n_files,
+                         source->n_files == 1 ? "" : "s", size_format(p->arena, bytes),
+                         source->ordered ? ", each in order on one worker" : "");
+    planning_add(p, OPERATOR__KIND_FILE_SOURCE, format_record_type(p->arena), COLUMNS_NONE)
+        ->file_source = source;
+    p->rows.unbounded = source->follow;
+    return source;
+}
