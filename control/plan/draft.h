@@ -11,9 +11,16 @@ struct draft_op {
     bool whole_row_used; /* something below would show a field that its output does not have */
 };
 
+struct named_output {
+    const char *name;
+    struct collection rows;
+};
+
 struct draft_step {
     const struct transform *transform;
-    struct collection rows;
+    struct collection rows; /* its main output, unless it has named ones */
+    struct named_output *outputs;
+    size_t output_count;
     struct collection errors;
     const struct node *error_output; /* its name; NULL if the step has none */
     bool errors_consumed;

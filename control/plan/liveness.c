@@ -59,7 +59,7 @@ void mark_live_columns(struct planner *planner)
         const struct draft_op *consumer = &planner->ops[i];
         Operator *op = consumer->op;
         for (size_t j = 0; j < op->n_inputs; j++)
-            if (op->inputs[j]->port == PORT__MAIN)
+            if (op->inputs[j]->port != PORT__ERRORS)
                 use_input(consumer, &planner->ops[op->inputs[j]->producer]);
         if (op->kind_case == OPERATOR__KIND_DECODE)
             op->decode->whole_row_used = consumer->whole_row_used;

@@ -53,6 +53,27 @@ static bool check_step(struct planner *planner, size_t index, struct error *erro
     return true;
 }
 
+static const struct collection *find_named_output(struct planning *p, struct step_input input)
+{
+    const struct draft_step *from = &p->planner->steps[input.step];
+    const char *step = p->planner->planned->graph->steps[input.step].name;
+    const char **names = arena_zalloc(p->arena, (from->output_count + 2) * sizeof *names);
+    for (size_t i = 0; i < from->output_count; i++) {
+        names[i] = from->outputs[i].name;
+        if (input.output ? strcmp(input.output, names[i]) == 0 : from->output_count == 1)
+            return &from->outputs[i].rows;
+    }
+    names[from->output_count] = from->error_output ? from->error_output->text : NULL;
+    if (input.output)
+        config_fail(&p->config, input.at, "'%s' has no output '%s'. %s", step, input.output,
+                    config_alternatives(p->arena, input.output, names));
+    else
+        config_fail(&p->config, input.at,
+                    "'%s' has several outputs. Name one, as in `input: %s.%s`.", step, step,
+                    names[0]);
+    return NULL;
+}
+
 static const struct collection *find_input(struct planning *p, struct step_input input)
 {
     struct draft_step *from = &p->planner->steps[input.step];
@@ -68,6 +89,8 @@ static const struct collection *find_input(struct planning *p, struct step_input
         from->errors_consumed = true;
         return &from->errors;
     }
+    if (from->output_count)
+        return find_named_output(p, input);
     if (!input.output || keys_include(KEYS("good", "out", "output"), input.output))
         return &from->rows;
     config_fail(

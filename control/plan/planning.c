@@ -62,6 +62,15 @@ bool planning_handle_errors(struct planning *p, Operator *op, const Type *elemen
     return true;
 }
 
+void planning_add_output(struct planning *p, const char *name)
+{
+    struct draft_step *step = &p->planner->steps[p->planner->step];
+    struct named_output output = {name, p->rows};
+    produce(p->arena, &output.rows, p->planner->op_count - 1,
+            (Port)(PORT__NAMED + step->output_count));
+    ARENA_PUSH(p->arena, step->outputs, step->output_count, output);
+}
+
 void planning_explain(struct planning *p, const char *format, ...)
 {
     struct step_notes *notes = &p->planner->planned->notes[p->planner->step];

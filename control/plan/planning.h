@@ -62,6 +62,12 @@ Operator *planning_add(struct planning *p, Operator__KindCase kind, const Type *
 /* Sends the rows that fail in `op` to the step's `error_handling` output, if it has one. */
 bool planning_handle_errors(struct planning *p, Operator *op, const Type *element);
 
+/*
+ * Gives the step one more named output, in place of its main one. The operator that was added last
+ * emits the first on PORT__NAMED, and the others on the ports after that.
+ */
+void planning_add_output(struct planning *p, const char *name);
+
 /* A line for `millrace explain`, about this step. */
 PRINTF_LIKE(2) void planning_explain(struct planning *p, const char *format, ...);
 

@@ -44,7 +44,7 @@ uint64_t op_epoch(const struct op *op)
     return op->worker->running->epoch + 1;
 }
 
-void op_emit(struct op *op, const struct batch *batch)
+void op_emit_on(struct op *op, Port port, const struct batch *batch)
 {
     if (!batch->count)
         return;
@@ -54,7 +54,7 @@ void op_emit(struct op *op, const struct batch *batch)
     if (!op->class->process || !op->class->poll)
         counter_add(&op->counters->rows_used, batch->count);
     counter_add(&op->counters->rows_out, batch->count);
-    stage_push(op->worker->running, &op->worker->vertices[op->index], PORT__MAIN, batch);
+    stage_push(op->worker->running, &op->worker->vertices[op->index], port, batch);
 }
 
 void op_report(struct op *op, const Report *report)

@@ -99,7 +99,12 @@ bool op_draining(const struct op *op);
 struct arena *op_scratch(const struct op *op);
 
 /* Passes rows on and counts them. An empty batch is ignored. */
-void op_emit(struct op *op, const struct batch *batch);
+void op_emit_on(struct op *op, Port port, const struct batch *batch);
+
+static inline void op_emit(struct op *op, const struct batch *batch)
+{
+    op_emit_on(op, PORT__MAIN, batch);
+}
 
 /* No faults yet, for the rows of a batch. */
 static inline struct faults op_faults(const struct op *op, const struct batch *batch)
