@@ -34,7 +34,7 @@ static const char usage[] =
     "\n"
     "Examples:\n"
     "  millrace run top-bids.yaml --dead-letter-dir rejected\n"
-    "  zcat events.json.gz | millrace run filter.yaml -q | head\n";
+    "  zcat events.json.gz | millrace run filter.yaml -q > kept.json\n";
 
 static const struct {
     const char *name;

@@ -21,6 +21,7 @@ static bool plan_standard_output(struct planning *p, const char *header)
         if (config_get(&p->config, *key))
             return config_fail(&p->config, config_get(&p->config, *key),
                                "`%s` is for files, not for standard output.", *key);
+    planning_replaces_file(p, "/dev/stdout", config_get(&p->config, "path"));
     planning_explain(p, "writes to standard output at once");
     plan_console_sink(p, STDOUT_FILENO, header);
     return true;

@@ -113,3 +113,12 @@ Operator *format_plan_encode(struct planning *p, Format format)
         ARENA_PUSH(p->arena, op->exprs, op->n_exprs, text);
     return op;
 }
+
+bool format_check_json_layout(struct planning *p, bool writing)
+{
+    config_choice(&p->config, "orient", KEYS("records"), 0);
+    if (!config_bool(&p->config, "lines", true) && writing)
+        config_fail(&p->config, config_get(&p->config, "lines"),
+                    "JSON is only written as lines. Remove `lines`.");
+    return config_ok(&p->config);
+}

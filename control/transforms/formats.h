@@ -30,3 +30,7 @@ Operator *format_plan_encode(struct planning *p, Format format);
 
 /* The rows of TEXT: one string, `line`. */
 struct record_format format_of_lines(struct arena *arena);
+
+/* Beam hands these keys of its JSON transforms to pandas. Only the values for rows are accepted. */
+#define JSON_LAYOUT_KEYS "orient", "lines"
+bool format_check_json_layout(struct planning *p, bool writing);

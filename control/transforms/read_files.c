@@ -14,7 +14,8 @@ static bool plan_read_from_json(struct planning *p)
 {
     const struct node *schema = config_get(&p->config, "schema");
     struct record_format format = {.format = FORMAT__JSON_OBJECT};
-    if (schema && !(format.schema = schema_row(&p->config, schema)))
+    if (!format_check_json_layout(p, false) ||
+        (schema && !(format.schema = schema_row(&p->config, schema))))
         return false;
     const FileSource *source = plan_file_source(p, true);
     return source && (schema || infer_schema(p, source, &format)) && format_plan_decode(p, &format);
@@ -30,6 +31,6 @@ const struct transform read_from_text_transform = {
 const struct transform read_from_json_transform = {
     .name = "ReadFromJson",
     .role = TRANSFORM_SOURCE,
-    .keys = KEYS(FILE_SOURCE_KEYS, "schema", "error_handling"),
+    .keys = KEYS(FILE_SOURCE_KEYS, JSON_LAYOUT_KEYS, "schema", "error_handling"),
     .plan = plan_read_from_json,
 };

@@ -12,7 +12,8 @@ static bool plan_write_to_text(struct planning *p)
 
 static bool plan_write_to_json(struct planning *p)
 {
-    return format_plan_encode(p, FORMAT__JSON_OBJECT) && plan_file_sink(p, "");
+    return format_check_json_layout(p, true) && format_plan_encode(p, FORMAT__JSON_OBJECT) &&
+           plan_file_sink(p, "");
 }
 
 /* A branch to standard error. The rows themselves go on untouched. */
@@ -39,7 +40,7 @@ const struct transform write_to_text_transform = {
 const struct transform write_to_json_transform = {
     .name = "WriteToJson",
     .role = TRANSFORM_SINK,
-    .keys = KEYS(FILE_SINK_KEYS),
+    .keys = KEYS(FILE_SINK_KEYS, JSON_LAYOUT_KEYS),
     .plan = plan_write_to_json,
 };
 

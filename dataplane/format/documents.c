@@ -86,13 +86,20 @@ size_t documents_split(struct documents *state, struct str *text, struct str *ro
     char *p = start + state->scanned;
     size_t count = 0;
     for (; p < end && count < limit; p++) {
+        bool ends;
         if (state->in_string) {
             while (p < end - 1 && *p != '"' && *p != '\\' && *p != '\n')
                 p++;
             /* No valid string holds a newline, so a lost quote spoils only its own line. */
             state->in_string = *p != '"' && *p != '\n';
+            ends = *p == '\n' &&
+                   !memchr(skip_space(start, p), '\n', (size_t)(p - skip_space(start, p)));
             p += *p == '\\';
-        } else if (ends_row(state, *p)) {
+        } else {
+            ends = ends_row(state, *p);
+        }
+        if (ends) {
+            state->depth = 0;
             *p = '\n';
             rows[count++] = str_between(skip_space(start, p), p);
             start = p + 1;

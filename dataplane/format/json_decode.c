@@ -68,6 +68,8 @@ static void build_node(struct json_decoder *d, struct json_node *node, const Typ
     node->nullable = type->nullable;
     node->ignored = !node->wanted && d->origin == SCHEMA_ORIGIN__SAMPLED;
     node->action = node->ignored ? ACTION_NONE : action_of(type->kind, node->wanted);
+    node->usually_int = d->origin == SCHEMA_ORIGIN__SAMPLED && type->kind == KIND__JSON &&
+                        type->element && type->element->kind == KIND__INT;
     node->has_overflow = type_has_overflow(type);
     node->child_count = (uint32_t)count - node->has_overflow;
     node->children = arena_zalloc(&d->arena, count * sizeof *node->children);

@@ -50,8 +50,9 @@ struct json_node {
     struct json_print print;
     Kind kind;
     bool nullable;
-    bool wanted;  /* converted; otherwise only checked against the type */
-    bool ignored; /* any valid value will do */
+    bool wanted;      /* converted; otherwise only checked against the type */
+    bool usually_int; /* of mixed types, in a sample that had no float among them */
+    bool ignored;     /* any valid value will do */
     unsigned depth;
     enum json_action action; /* ACTION_NONE if it is ignored */
     uint64_t seen_by;        /* the rows of the block that have had this member */

@@ -167,23 +167,25 @@ uint64_t json_inference_row_count(const struct json_inference *inference)
     return inference->root.counts[KIND__ROW];
 }
 
-static Type *type_of(struct arena *arena, const struct sketch *sketch);
+static Type *type_of(struct arena *arena, const struct sketch *sketch, bool open);
 
-static Type *type_of_kind(struct arena *arena, const struct sketch *sketch, Kind kind)
+static Type *type_of_kind(struct arena *arena, const struct sketch *sketch, Kind kind, bool open)
 {
     if (kind == KIND__LIST)
-        return type_list(arena, type_of(arena, sketch->element));
+        return type_list(arena, type_of(arena, sketch->element, open));
     Type *type = type_new(arena, kind);
     for (size_t i = 0; kind == KIND__ROW && i < sketch->field_count; i++)
-        type_add_field(arena, type, sketch->fields[i]->name, type_of(arena, sketch->fields[i]));
+        type_add_field(arena, type, sketch->fields[i]->name,
+                       type_of(arena, sketch->fields[i], open));
     return type;
 }
 
-static Type *type_of(struct arena *arena, const struct sketch *sketch)
+static Type *type_of(struct arena *arena, const struct sketch *sketch, bool open)
 {
     uint64_t counts[LENGTH_OF(sketch->counts)];
     memcpy(counts, sketch->counts, sizeof counts);
-    if (counts[KIND__FLOAT] && !sketch->has_long_int) {
+    bool would_round = counts[KIND__FLOAT] && sketch->has_long_int;
+    if (counts[KIND__FLOAT]) {
         counts[KIND__FLOAT] += counts[KIND__INT];
         counts[KIND__INT] = 0;
     }
@@ -195,20 +197,22 @@ static Type *type_of(struct arena *arena, const struct sketch *sketch)
         if (kind != KIND__JSON && counts[kind] > counts[usual])
             usual = kind;
     }
-    if (kinds <= 1 && !counts[KIND__JSON] && !sketch->has_extra_members)
-        return type_of_kind(arena, sketch, usual);
+    if (open && !kinds)
+        return type_new(arena, KIND__JSON);
+    if (kinds <= 1 && !counts[KIND__JSON] && !would_round && !sketch->has_extra_members)
+        return type_of_kind(arena, sketch, usual, open);
 
     Type *any = type_new(arena, KIND__JSON);
     if (usual == KIND__ROW && sketch->has_extra_members)
         any->element = type_map(arena, type_new(arena, KIND__STRING), type_new(arena, KIND__JSON));
     else
-        any->element = type_of_kind(arena, sketch, usual == KIND__NULL ? KIND__INT : usual);
+        any->element = type_of_kind(arena, sketch, usual == KIND__NULL ? KIND__INT : usual, open);
     return any;
 }
 
 Type *json_inference_schema(const struct json_inference *inference, struct arena *arena, bool open)
 {
-    Type *row = type_of_kind(arena, &inference->root, KIND__ROW);
+    Type *row = type_of_kind(arena, &inference->root, KIND__ROW, open);
     row->nullable = false;
     if (open || inference->root.has_extra_members)
         type_add_field(arena, row, "", type_new(arena, KIND__JSON))->overflow = true;

@@ -31,5 +31,8 @@ bool json_inference_must_recheck(struct json_inference *inference);
 
 uint64_t json_inference_row_count(const struct json_inference *inference);
 
-/* With `open`, the row ends in an overflow field even if no member has needed it yet. */
+/*
+ * With `open`, more rows are to come: the row ends in an overflow field even if no member has
+ * needed it yet, and what has only been null may turn out to be anything.
+ */
 Type *json_inference_schema(const struct json_inference *inference, struct arena *arena, bool open);

@@ -85,6 +85,9 @@ static NOINLINE const char *parse_any(struct json_decoder *d, struct json_node *
                                       size_t row)
 {
     const char *end = scan_value(&d->scanner, p, node->depth);
+    if (end && node->usually_int && at_number(p) && scan_digits(p + 1) < end &&
+        !isinf(number_as_float(str_between(p, end))))
+        return misfit(d, node, p, NULL);
     if (end && node->vec)
         node->vec->strs[row] = json_canonical(d->scanner.arena, str_between(p, end));
     return end;

@@ -127,7 +127,10 @@ static enum records_result finish(struct records *r, struct str *found, size_t *
                                   struct error *error)
 {
     if (r->documents.in_array && !r->stop_offset) {
-        error_set(error, "%s is cut off: it ends inside its JSON array", r->reader.file->path);
+        error_set(error,
+                  "%s is cut off, or has an unclosed bracket in the row at byte %lu: it ends "
+                  "inside its JSON array",
+                  r->reader.file->path, r->text_offset + r->used);
         return RECORDS_FAILED;
     }
     if (r->used == r->text.len && !r->oversized)

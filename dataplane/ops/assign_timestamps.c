@@ -12,6 +12,9 @@
 /* A step ahead that is believed at once, even when no disorder at all is allowed. */
 #define LEAST_BELIEVED_STEP_US 100000L
 
+/* An idle worker looks several times a second, so after a longer gap it was stopped or busy. */
+#define DOWNTIME_NS NS_PER_SECOND
+
 /* The furthest watermark of any worker. Partitions with no traffic follow it. */
 struct frontier {
     CACHE_ALIGNED _Atomic int64_t watermark;
@@ -24,7 +27,8 @@ struct assign_timestamps {
     int64_t believed; /* the greatest time that is no lone outlier */
     int64_t previous; /* the last row's time */
 
-    int64_t quiet_since_ns; /* when the source was first caught up after the last row; or 0 */
+    int64_t caught_up_ns; /* when the source was last caught up, if that was after the last row */
+    int64_t quiet_ns;     /* for how long it has been, not counting downtime */
     int64_t published_at_ns;
     int64_t idle_from; /* the watermark that the clock moves on from */
 };
@@ -81,7 +85,7 @@ static struct times observe(struct assign_timestamps *self, const int64_t *times
     self->believed = believed;
     self->watermark = watermark;
     self->previous = times[count - 1];
-    self->quiet_since_ns = 0;
+    self->caught_up_ns = 0;
     return arrivals;
 }
 
@@ -123,17 +127,21 @@ static void publish(struct assign_timestamps *self, int64_t now_ns)
 static void follow_clock(struct assign_timestamps *self, int64_t now_ns)
 {
     const struct op *op = &self->evaluating.op;
-    if (!self->quiet_since_ns) {
-        self->quiet_since_ns = now_ns;
+    if (!self->caught_up_ns) {
+        self->quiet_ns = 0;
         self->idle_from = self->watermark;
+    } else if (now_ns - self->caught_up_ns < DOWNTIME_NS) {
+        self->quiet_ns += now_ns - self->caught_up_ns;
     }
-    int64_t idle_ns = now_ns - self->quiet_since_ns - IDLE_AFTER_NS;
+    self->caught_up_ns = now_ns;
+    int64_t idle_ns = self->quiet_ns - IDLE_AFTER_NS;
     if (idle_ns < 0)
         return;
     const struct frontier *frontier = op->shared;
     int64_t others = atomic_load_explicit(&frontier->watermark, memory_order_relaxed);
-    /* When the whole job has seen no two rows together, a single one is all there is to go by. */
-    if (others == TIME_MIN && self->idle_from == TIME_MIN && self->previous > TIME_MIN)
+    /* Until the job has seen two rows together, one that is not from the future must do. */
+    if (others == TIME_MIN && self->idle_from == TIME_MIN && self->previous > TIME_MIN &&
+        self->previous <= op_wall_us(op))
         self->idle_from = self->previous - op->plan->assign_timestamps->max_out_of_orderness_us;
     self->watermark = MAX(self->watermark, others);
     if (self->idle_from > TIME_MIN)

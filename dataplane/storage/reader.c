@@ -65,6 +65,18 @@ static enum read_result read_raw(struct reader *reader, struct buffer *into, siz
     return count ? READ_DATA : READ_END;
 }
 
+/* The name of a kind of archive that would otherwise be read as nonsense, or NULL. */
+static const char *unsupported_format(struct str start)
+{
+    if (start.len >= 10 && str_starts_with(start, STR("BZh")) &&
+        memcmp(start.ptr + 4, "1AY&SY", 6) == 0)
+        return "bzip2";
+    if (str_starts_with(start, STR("\xfd"
+                                   "7zXZ")))
+        return "xz";
+    return str_starts_with(start, STR("PK\x03\x04")) ? "zip" : NULL;
+}
+
 /* Reads the first bytes into `packed`, until they can only be one thing. */
 static enum read_result identify(struct reader *reader, struct error *error)
 {
@@ -76,6 +88,11 @@ static enum read_result identify(struct reader *reader, struct error *error)
         (str_starts_with(GZIP_MAGIC, start) || str_starts_with(ZSTD_MAGIC, start)))
         return READ_DATA;
 
+    if (unsupported_format(start)) {
+        error_set(error, "%s is compressed with %s. Unpack it, or use gzip or zstd",
+                  reader->file->path, unsupported_format(start));
+        return READ_FAILED;
+    }
     reader->identified = true;
     if (str_starts_with(start, GZIP_MAGIC) || str_equal(start, STR("\x1f"))) {
         reader->compression = COMPRESSION__GZIP;

@@ -1,3 +1,9 @@
+name: pandas's keys for rows are accepted
+files: {in.json: [{a: 1}]}
+steps:
+  - {type: ReadFromJson, config: {path: in.json, orient: records, lines: true}}
+rows: [{a: 1}]
+---
 name: an integer past 53 bits keeps its digits
 files: {in.json: "{\"id\":9007199254740993}\n{\"id\":9007199254740992}\n"}
 steps:
@@ -176,3 +182,11 @@ files:
 steps:
   - {type: ReadFromJson, config: {path: ["d/**/*.json", "f[1].json"]}}
 rows: [{n: 1}, {n: 2}, {n: 5}]
+---
+name: a lost quote spoils only its own element
+beam: false
+files: {in.json: "[\n{\"a\":1},\n{\"a\":\"x},\n{\"a\":3}\n]\n"}
+steps:
+  - {type: ReadFromJson, config: {path: in.json}}
+rows: [{a: 1}, {a: 3}]
+dead_letters: [{payload: '{"a":"x},'}]

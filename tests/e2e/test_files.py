@@ -1,5 +1,6 @@
 """Reading and writing files and pipes."""
 
+import bz2
 import gzip
 import json
 import os
@@ -139,6 +140,25 @@ def test_a_late_float_does_not_round_an_earlier_long_integer(millrace):
     millrace.write("in.json", [*MANY, {"n": 2**53 + 1}, *MANY, {"n": 0.5}])
     millrace.run(copy())
     assert 2**53 + 1 in [row["n"] for row in millrace.rows("out-*")]
+
+
+def test_a_late_float_in_a_field_of_mixed_types_is_summed(millrace):
+    millrace.write("in.json", [{"n": "n/a"}, *MANY, {"n": 0.5}])
+    steps = step("ReadFromJson", path="in.json"), step("Combine", group_by=[], combine={"n": "sum"})
+    millrace.run(chain(*steps, step("WriteToJson", path="out")), status=3)
+    assert millrace.rows("out-*") == [{"n": sum(row["n"] for row in MANY) + 0.5}]
+    assert [letter["element"] for letter in millrace.dead_letters] == [{"n": "n/a"}]
+
+
+def test_another_kind_of_compression_is_named(millrace):
+    millrace.write("in.json", bz2.compress(json_lines(ROWS).encode()))
+    assert "in.json is compressed with bzip2" in millrace.run(copy(), status=1).stderr
+
+
+def test_standard_output_may_not_be_the_input(millrace):
+    with millrace.write("in.json", ROWS).open("ab") as same:
+        result = millrace.run(copy(path="-"), stdout=same, status=2)
+    assert "would overwrite" in result.stderr
 
 
 def test_starting_again_does_not_double_dead_letters(millrace):

@@ -72,7 +72,7 @@ static const struct op_class *simulated_class_of(const Operator *plan)
 static int start(void **state)
 {
     (void)state;
-    sim = (struct simulation){.now = {NS_PER_SECOND, 0}};
+    sim = (struct simulation){.now = {NS_PER_SECOND, 100 * US_PER_SECOND}};
     int fd = memfd_create("pipeline", MFD_CLOEXEC);
     assert_true(write_all(fd, str_of(pipeline)));
     struct options options = {.file = arena_printf(&sim.arena, "/proc/self/fd/%d", fd),
@@ -192,6 +192,25 @@ static void an_outlier_alone_on_its_queue_makes_nothing_late(void **state)
     expect_sums("102\n");
 }
 
+static void a_first_row_from_the_future_is_not_believed_after_silence(void **state)
+{
+    (void)state;
+    receive(0, 86400);
+    pass_seconds(10);
+    receive(0, 1), receive(0, 2), receive(0, 12), receive(0, 13);
+    expect_sums("3\n");
+}
+
+static void downtime_is_not_idleness(void **state)
+{
+    (void)state;
+    receive(0, 4), receive(0, 5);
+    sim.now.monotonic_ns += 3600 * NS_PER_SECOND;
+    pass_seconds(6);
+    receive(0, 6), receive(0, 15), receive(0, 16);
+    expect_sums("15\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +219,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(when_traffic_stops_the_watermark_moves_at_the_clocks_pace,
                                         start, stop),
         cmocka_unit_test_setup_teardown(a_slow_queue_is_not_an_idle_one, start, stop),
+        cmocka_unit_test_setup_teardown(downtime_is_not_idleness, start, stop),
+        cmocka_unit_test_setup_teardown(a_first_row_from_the_future_is_not_believed_after_silence,
+                                        start, stop),
         cmocka_unit_test_setup_teardown(traffic_that_is_all_filtered_out_does_not_hold_a_window,
                                         start, stop),
         cmocka_unit_test_setup_teardown(an_outlier_alone_on_its_queue_makes_nothing_late, start,
