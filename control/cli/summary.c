@@ -126,6 +126,8 @@ void summary_print(const struct supervisor *job, bool brief)
         }
         print_losses(&a, job, &totals);
     }
+    if (job->state == JOB_FAILED && job->planned->plan->streaming && totals.rows_read)
+        complain("open windows and uncommitted files were discarded.");
     if (job->state == JOB_FAILED)
         complain("the job failed: %s", job->error.message);
     else if (job->state == JOB_CANCELLED && job->planned->plan->streaming)

@@ -47,6 +47,11 @@ static const char *new_run_id(struct arena *arena)
     return arena_printf(arena, "%s-%08x", stamp, random);
 }
 
+static const char *hash_of(struct arena *arena, const char *text)
+{
+    return arena_printf(arena, "%016lx", (uint64_t)XXH3_64bits(text, strlen(text)));
+}
+
 static bool lock(struct arena *arena, const struct identity *identity, const char *pipeline,
                  struct error *error)
 {
@@ -68,19 +73,20 @@ bool identity_claim(struct arena *arena, const char *pipeline, const char *state
         return error_set(error, "cannot tell the working folder: %m");
     const char *path = realpath(pipeline, resolved) ? resolved : pipeline;
     const char *key = arena_printf(arena, "%s\n%s", path, working);
-    const char *hash = arena_printf(arena, "%016lx", (uint64_t)XXH3_64bits(key, strlen(key)));
-    identity->name = name_of(arena, path);
-    identity->id = arena_printf(arena, "%s-%s", identity->name, hash);
-    identity->run = new_run_id(arena);
-    identity->job_temporaries = arena_printf(arena, ".millrace-%s-", hash);
-    identity->run_temporaries =
-        arena_printf(arena, "%s%s-", identity->job_temporaries, identity->run);
 
+    identity->name = name_of(arena, path);
+    identity->id = arena_printf(arena, "%s-%s", identity->name, hash_of(arena, key));
+    identity->run = new_run_id(arena);
     if (!state_dir && !(state_dir = default_state_dir(arena)))
         return error_set(error, "there is no home folder to keep state in. Give --state-dir.");
     identity->folder = arena_printf(arena, "%s/jobs/%s", state_dir, identity->id);
     struct error cause = {0};
     if (!folder_make(arena, identity->folder, 0700, &cause))
         return error_set(error, "%s. Give another --state-dir.", cause.message);
+    /* Whoever holds a lock may sweep the files that go with it, and no others. */
+    const char *guarded = realpath(identity->folder, resolved) ? resolved : identity->folder;
+    identity->job_temporaries = arena_printf(arena, ".millrace-%s-", hash_of(arena, guarded));
+    identity->run_temporaries =
+        arena_printf(arena, "%s%s-", identity->job_temporaries, identity->run);
     return lock(arena, identity, pipeline, error);
 }

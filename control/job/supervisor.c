@@ -162,8 +162,8 @@ static bool every_row_is_dead(const struct supervisor *s)
     struct arena arena = {0};
     struct totals totals = totals_read(&arena, &s->dataplane);
     arena_free(&arena);
-    return totals.rows_read && s->dead_letters.count >= totals.rows_read && !totals.rows_written &&
-           !totals.rows_logged;
+    return totals.rows_read && s->dead_letters.count >= totals.rows_read &&
+           !(totals.has_sink ? totals.rows_written : totals.rows_logged);
 }
 
 static enum job_state conclude(struct supervisor *s)

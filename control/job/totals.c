@@ -53,8 +53,10 @@ struct totals totals_read(struct arena *arena, const struct dataplane *dataplane
             struct step_totals *step = &totals.steps[op->step];
             step->is_source |= !op->n_inputs;
             step->is_sink |= op_is_sink(op) && !op_is_log(op);
-            if (op_is_log(op))
+            if (op_is_log(op)) {
                 totals.rows_logged += counter_read(&page->ops[i].rows_used);
+                step->rows_out += counter_read(&page->ops[i].rows_used);
+            }
             if (op->prepares)
                 step->rows_in += counter_read(&page->ops[i].rows_failed);
             add_counters(step, &page->ops[i], positions[i]);
@@ -63,6 +65,7 @@ struct totals totals_read(struct arena *arena, const struct dataplane *dataplane
     for (const struct step_totals *step = totals.steps; step < totals.steps + plan->n_steps;
          step++) {
         totals.rows_read += step->is_source ? step->rows_in : 0;
+        totals.has_sink |= step->is_sink;
         totals.rows_written += step->is_sink ? step->rows_used : 0;
         for (size_t i = 0; i < DROP_COUNT; i++)
             totals.drops += step->drops[i];

@@ -23,6 +23,7 @@ struct totals {
     uint64_t rows_read;
     uint64_t rows_written;
     uint64_t rows_logged;
+    bool has_sink;
     uint64_t drops;
     uint64_t state_bytes;
 };

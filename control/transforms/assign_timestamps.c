@@ -16,7 +16,12 @@ static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
         return config_fail(&p->config, given,
                            "after a grouping, bounded rows have no order to be out of. Remove "
                            "`max_out_of_orderness`.");
-    if (assign->tracks_watermark)
+    if (assign->live && p->rows.shuffled) {
+        assign->live = assign->tracks_watermark = false;
+        assign->input_lag_us = 1 + p->rows.windowing->size_us + assign->max_out_of_orderness_us;
+        planning_explain(p, "the watermark follows a window and %s behind its input's",
+                         duration_format(p->arena, assign->max_out_of_orderness_us));
+    } else if (assign->tracks_watermark)
         planning_explain(p, "the watermark follows %s behind each partition's rows",
                          duration_format(p->arena, assign->max_out_of_orderness_us));
     else

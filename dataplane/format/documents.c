@@ -79,6 +79,18 @@ static bool ends_row(struct documents *state, char byte)
     return false;
 }
 
+static bool is_one_line(const char *start, const char *end)
+{
+    start = skip_space(start, end);
+    return !memchr(start, '\n', (size_t)(end - start));
+}
+
+/* An unindented object after an unfinished line is the next row: that line was cut off. */
+static bool starts_afresh(const char *start, const char *p)
+{
+    return *p == '{' && p[-1] == '\n' && is_one_line(start, p - 1);
+}
+
 size_t documents_split(struct documents *state, struct str *text, struct str *rows, size_t limit)
 {
     char *start = (char *)text->ptr;
@@ -92,9 +104,11 @@ size_t documents_split(struct documents *state, struct str *text, struct str *ro
                 p++;
             /* No valid string holds a newline, so a lost quote spoils only its own line. */
             state->in_string = *p != '"' && *p != '\n';
-            ends = *p == '\n' &&
-                   !memchr(skip_space(start, p), '\n', (size_t)(p - skip_space(start, p)));
+            ends = *p == '\n' && is_one_line(start, p);
             p += *p == '\\';
+        } else if (!state->in_array && state->depth && starts_afresh(start, p)) {
+            p--;
+            ends = true;
         } else {
             ends = ends_row(state, *p);
         }

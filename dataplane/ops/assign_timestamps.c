@@ -153,6 +153,11 @@ static void assign_advance(struct op *op, struct progress *progress)
     struct assign_timestamps *self = (struct assign_timestamps *)op;
     if (progress->epoch == EPOCH_FINAL)
         return;
+    if (op->plan->assign_timestamps->input_lag_us) {
+        progress->watermark =
+            MAX(progress->watermark - op->plan->assign_timestamps->input_lag_us, TIME_MIN);
+        return;
+    }
     if (op->plan->assign_timestamps->live) {
         if (progress->caught_up)
             follow_clock(self, op_now_ns(op));

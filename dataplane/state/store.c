@@ -52,8 +52,8 @@ void store_adopt(struct store *store, struct table *table)
 
 struct table *store_create(struct store *store, int64_t window, uint32_t tag)
 {
-    size_t expected_count = store->recent ? store->recent->count : store->expected_count;
-    struct table *table = table_new(window, tag, store->state_size, expected_count);
+    size_t expected_count = store->newest ? store->newest->count : store->newest_count;
+    struct table *table = store->newest = table_new(window, tag, store->state_size, expected_count);
     store_adopt(store, table);
     return table;
 }
@@ -67,7 +67,10 @@ void store_detach(struct store *store, struct table *table)
     table->next = NULL;
     store->table_count--;
     store->bytes -= table->accounted_bytes;
-    store->expected_count = table->count;
+    if (store->newest == table) {
+        store->newest = NULL;
+        store->newest_count = table->count;
+    }
     store->recent = NULL;
 }
 

@@ -13,8 +13,11 @@ struct store {
     struct table **buckets;
     size_t bucket_count;
     size_t table_count;
-    struct table *recent;  /* the last that was found or added */
-    size_t expected_count; /* a new table will probably grow as large as the one before */
+    struct table *recent; /* the last that was found or added */
+
+    /* A new table will probably grow as large as the one made before it, which may have left. */
+    struct table *newest;
+    size_t newest_count;
 };
 
 void store_free(struct store *store);

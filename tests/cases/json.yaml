@@ -190,3 +190,11 @@ steps:
   - {type: ReadFromJson, config: {path: in.json}}
 rows: [{a: 1}, {a: 3}]
 dead_letters: [{payload: '{"a":"x},'}]
+---
+name: a line that is cut off does not swallow those after an array
+beam: false
+files: {in.json: "[{\"a\":0}]\n{\"a\":\n{\"a\":1}\n{\"a\":2}\n"}
+steps:
+  - {type: ReadFromJson, config: {path: in.json}}
+rows: [{a: 0}, {a: 1}, {a: 2}]
+dead_letters: [{payload: '{"a":'}]

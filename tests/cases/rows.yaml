@@ -94,6 +94,15 @@ steps:
 rows: [{y: 10.0}]
 dead_letters: [{step: WriteToJson, element: {y: inf}}]
 ---
+name: every row a dead letter, after being logged
+beam: false
+steps:
+  - {type: Create, config: {elements: [0]}}
+  - {type: LogForTesting}
+  - {type: MapToFields, config: {fields: {q: 1 // element}}}
+fails: [every input row]
+dead_letters: [{step: MapToFields}]
+---
 name: every row a dead letter
 files: {in.json: "nonsense\nmore\n"}
 steps:

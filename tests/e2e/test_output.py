@@ -109,6 +109,14 @@ def test_a_sink_that_would_overwrite_the_input_is_refused(millrace):
     assert millrace.rows("out/*") == ROWS
 
 
+def test_a_copy_with_its_own_state_leaves_the_first_alone(millrace):
+    first = start_unfinished(millrace)
+    millrace.run(copy(), "--state-dir", "other")
+    first.process.stdin.close()
+    first.finish()
+    assert millrace.rows("out/*") == ROWS[:10]
+
+
 def test_a_second_copy_of_a_running_job_is_refused(millrace):
     first = start_unfinished(millrace)
     assert "already running" in millrace.run(copy("-"), status=2).stderr

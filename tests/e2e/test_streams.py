@@ -131,8 +131,9 @@ def test_a_stream_without_a_schema_keeps_fields_that_come_later(millrace):
     job.send('{"n": 1, "note": null}\n')
     job.wait_for(lambda: job.rows)
     job.send('{"n": 2, "note": "x", "new": {"a": [1]}}\n{"n": "three"}\n')
+    job.send('{"n": 4, "twice": "mine"}\n')
     result = job.drain(status=3)
     assert unordered(result.rows) == unordered(
         [{"n": 1, "note": None, "twice": 2}, {"n": 2, "note": "x", "twice": 4, "new": {"a": [1]}}]
     )
-    assert [letter["reason"] for letter in millrace.dead_letters] == ["schema_mismatch"]
+    assert [letter["reason"] for letter in millrace.dead_letters] == ["schema_mismatch", "failed"]

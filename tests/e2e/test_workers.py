@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 
 import pytest
-from harness import chain, json_lines, step, unordered
+from harness import chain, json_lines, schema, step, unordered
 
 pytestmark = pytest.mark.threads
 
@@ -146,3 +146,38 @@ def test_state_past_the_budget_fails_clearly(millrace):
     job = millrace.start(pipeline, "--memory", "64K")
     job.send("".join(f"{n}\n" for n in range(8000)))
     assert "--memory" in job.finish(status=1).stderr
+
+
+def test_small_windows_beside_a_large_one_stay_small(millrace):
+    rows = [{"t": 0, "k": k} for k in range(70_000)]
+    rows += [{"t": t * side, "k": 0} for t in range(1, 1500) for side in (0, 1)]
+    pipeline = chain(
+        step("ReadFromJson", path="-", schema=schema(t="integer", k="integer")),
+        step("AssignTimestamps", timestamp="t"),
+        step(
+            "Combine", windowing={"type": "fixed", "size": 1}, group_by="k", combine={"n": "count"}
+        ),
+    )
+    job = millrace.start(pipeline, "--memory", "50M")
+    job.send(json_lines(rows))
+    job.wait_for(lambda: "quiet" in job.stderr)
+    job.process.stdin.close()
+    assert job.finish().step("Combine")["rowsOut"] == 70_000 + 1499
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_results_can_be_given_new_times_on_a_stream(millrace, workers):
+    def fixed(size):
+        return {"type": "fixed", "size": size}
+
+    pipeline = chain(
+        step("ReadFromJson", path="-", follow=True, schema=schema(t="integer", k="integer")),
+        step("AssignTimestamps", timestamp="t"),
+        step("Combine", windowing=fixed(60), group_by="k", combine={"t": "max"}),
+        step("AssignTimestamps", timestamp="t"),
+        step("Combine", windowing=fixed(10), group_by=[], combine={"n": "count"}),
+        step("WriteToJson", path="-"),
+    )
+    rows = json_lines({"t": t, "k": t * 7 % 20} for t in range(6000))
+    result = millrace.run(pipeline, "--workers", workers, input=rows)
+    assert [row["n"] for row in result.rows] == [10] * 200
