@@ -50,6 +50,16 @@ Expr *expr_whole_row(struct arena *arena, const Type *row)
     return expr_new(arena, EXPR_OP__WHOLE_ROW, row, NULL, 0);
 }
 
+Expr *expr_row_time(struct arena *arena)
+{
+    return expr_new(arena, EXPR_OP__ROW_TIME, type_new(arena, KIND__INT), NULL, 0);
+}
+
+Expr *expr_row(struct arena *arena, const Type *type, Expr *const *values)
+{
+    return expr_call(arena, "row", type, values, type->n_fields);
+}
+
 Expr *expr_variable(struct arena *arena, const Type *type, uint32_t index)
 {
     Expr *variable = expr_new(arena, EXPR_OP__VARIABLE, type, NULL, 0);

@@ -17,6 +17,12 @@ Expr *expr_compile(struct arena *arena, const Type *row, const char *text, enum 
 Expr *expr_column(struct arena *arena, const Type *row, size_t index);
 Expr *expr_whole_row(struct arena *arena, const Type *row);
 
+/* The row's event time, as INT microseconds. */
+Expr *expr_row_time(struct arena *arena);
+
+/* A row of this type, with a value for each of its fields. */
+Expr *expr_row(struct arena *arena, const Type *type, Expr *const *values);
+
 /* Python's bool(): never null. */
 Expr *expr_truth(struct arena *arena, Expr *expr);
 

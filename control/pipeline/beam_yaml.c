@@ -5,7 +5,7 @@
 #include "dataplane/base/suggest.h"
 #include "include/bounds.h"
 
-#define STEP_KEYS "type", "name", "input", "config", "windowing", "resource_hints"
+#define STEP_KEYS "type", "name", "input", SIDE_INPUT, "config", "windowing", "resource_hints"
 #define GROUP_KEYS                                                                                 \
     "type", "name", "input", "output", "transforms", "source", "sink", "extra_transforms",         \
         "windowing", "resource_hints"
@@ -72,11 +72,19 @@ static void feed_append(struct arena *arena, struct feed *feed, struct feed more
         ARENA_PUSH(arena, feed->inputs, feed->count, more.inputs[i]);
 }
 
+static void feed_append_as(struct arena *arena, struct feed *feed, const char *name,
+                           struct feed more)
+{
+    feed_append(arena, feed, more);
+    for (size_t i = feed->count - more.count; i < feed->count; i++)
+        feed->inputs[i].name = name;
+}
+
 static struct feed feed_of_step(struct arena *arena, size_t step, const char *output,
                                 const struct node *at)
 {
     struct feed feed = {0};
-    ARENA_PUSH(arena, feed.inputs, feed.count, ((struct step_input){step, output, at}));
+    ARENA_PUSH(arena, feed.inputs, feed.count, ((struct step_input){step, output, at, "input"}));
     return feed;
 }
 
@@ -272,12 +280,16 @@ static bool expand_step(struct group *group, struct member *member, const struct
     if (!config_ok(config))
         return false;
 
-    struct feed input = {0};
-    for (size_t i = 0; i < inputs.count; i++)
-        feed_append(config->arena, &input, inputs.list[i]);
     const struct node *windowing = is_window_into ? NULL : config_get(config, "windowing");
-    if (windowing && input.count)
-        input = add_windowing(group, config, windowing, input);
+    struct feed input = {0};
+    for (const struct feed *in = inputs.list; in < inputs.list + inputs.count; in++)
+        feed_append_as(config->arena, &input, in->name,
+                       windowing ? add_windowing(group, config, windowing, *in) : *in);
+    const struct node *reference = config_get(config, SIDE_INPUT);
+    struct feed side = {0};
+    if (reference && !resolve(group, config, reference, &side))
+        return false;
+    feed_append_as(config->arena, &input, SIDE_INPUT, side);
     member->main = add_step(group, config, step, input);
     member->step = member->main.inputs->step;
     if (!input.count && (windowing || group->source_windowing))

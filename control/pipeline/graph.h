@@ -3,10 +3,14 @@
 
 #include "control/pipeline/node.h"
 
+/* The name of the input that a step looks rows up in. */
+#define SIDE_INPUT "side_input"
+
 struct step_input {
     size_t step;
     const char *output; /* NULL for the main one */
     const struct node *at;
+    const char *name; /* that the step knows it by; inputs with the same name are merged */
 };
 
 struct step {

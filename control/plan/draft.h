@@ -11,15 +11,10 @@ struct draft_op {
     bool whole_row_used; /* something below would show a field that its output does not have */
 };
 
-struct named_output {
-    const char *name;
-    struct collection rows;
-};
-
 struct draft_step {
     const struct transform *transform;
     struct collection rows; /* its main output, unless it has named ones */
-    struct named_output *outputs;
+    struct named_rows *outputs;
     size_t output_count;
     struct collection errors;
     const struct node *error_output; /* its name; NULL if the step has none */
@@ -54,6 +49,9 @@ struct planner {
     struct claim *claims;
     size_t claim_count;
 };
+
+/* Finds what feeds the step being planned, and sets `rows` and `inputs`. */
+bool gather_inputs(struct planning *p);
 
 /* Fills in each operator's `live`, so that decoders convert only the fields that are used. */
 void mark_live_columns(struct planner *planner);

@@ -2,7 +2,6 @@
 
 #include "control/plan/draft.h"
 #include "control/plan/operators.h"
-#include "include/bounds.h"
 
 static struct config config_of(const struct planner *planner, size_t index, struct error *error)
 {
@@ -53,122 +52,13 @@ static bool check_step(struct planner *planner, size_t index, struct error *erro
     return true;
 }
 
-static const struct collection *find_named_output(struct planning *p, struct step_input input)
-{
-    const struct draft_step *from = &p->planner->steps[input.step];
-    const char *step = p->planner->planned->graph->steps[input.step].name;
-    const char **names = arena_zalloc(p->arena, (from->output_count + 2) * sizeof *names);
-    for (size_t i = 0; i < from->output_count; i++) {
-        names[i] = from->outputs[i].name;
-        if (input.output ? strcmp(input.output, names[i]) == 0 : from->output_count == 1)
-            return &from->outputs[i].rows;
-    }
-    names[from->output_count] = from->error_output ? from->error_output->text : NULL;
-    if (input.output)
-        config_fail(&p->config, input.at, "'%s' has no output '%s'. %s", step, input.output,
-                    config_alternatives(p->arena, input.output, names));
-    else
-        config_fail(&p->config, input.at,
-                    "'%s' has several outputs. Name one, as in `input: %s.%s`.", step, step,
-                    names[0]);
-    return NULL;
-}
-
-static const struct collection *find_input(struct planning *p, struct step_input input)
-{
-    struct draft_step *from = &p->planner->steps[input.step];
-    const char *name = p->planner->planned->graph->steps[input.step].name;
-    if (from->transform->role == TRANSFORM_SINK) {
-        config_fail(&p->config, NULL,
-                    "'%s' is a sink, and has no rows to pass on. To write rows twice, "
-                    "give both sinks the same `input`.",
-                    name);
-        return NULL;
-    }
-    if (input.output && from->error_output && strcmp(input.output, from->error_output->text) == 0) {
-        from->errors_consumed = true;
-        return &from->errors;
-    }
-    if (from->output_count)
-        return find_named_output(p, input);
-    if (!input.output || keys_include(KEYS("good", "out", "output"), input.output))
-        return &from->rows;
-    config_fail(
-        &p->config, input.at, "'%s' has no output '%s'. %s", name, input.output,
-        from->error_output
-            ? arena_printf(p->arena, "Did you mean '%s.%s'?", name, from->error_output->text)
-            : arena_printf(p->arena, "Give that step `error_handling: {output: %s}`.",
-                           input.output));
-    return NULL;
-}
-
-static bool same_windows(const struct collection *a, const struct collection *b)
-{
-    const Windowing *x = a->windowing, *y = b->windowing;
-    return x->size_us == y->size_us && x->period_us == y->period_us &&
-           x->offset_us == y->offset_us && a->sliced == b->sliced;
-}
-
-/* Adds what one more input says about the rows, but not its producers. */
-static bool merge_input(struct planning *p, struct collection *all, const struct collection *one)
-{
-    if (!same_windows(all, one))
-        return config_fail(
-            &p->config, NULL,
-            "its inputs are windowed differently. Put the same WindowInto before each.");
-    const Type *type = all->shapeless   ? one->type
-                       : one->shapeless ? all->type
-                                        : type_unify(p->arena, all->type, one->type);
-    if (!type)
-        return config_fail(
-            &p->config, NULL,
-            "its inputs have different fields: %s and %s. Make them alike with MapToFields.",
-            type_describe(p->arena, all->type), type_describe(p->arena, one->type));
-    all->type = type;
-    all->unbounded |= one->unbounded;
-    all->shuffled |= one->shuffled;
-    all->shapeless &= one->shapeless;
-    return true;
-}
-
-static bool gather_inputs(struct planning *p, const struct step *step)
-{
-    const struct collection **inputs =
-        ARENA_ARRAY(p->arena, const struct collection *, step->input_count);
-    struct collection all = {.windowing = PLAN_NEW(p->arena, Windowing, windowing)};
-    for (size_t i = 0; i < step->input_count; i++) {
-        if (!(inputs[i] = find_input(p, step->inputs[i])))
-            return false;
-        if (i == 0)
-            all = *inputs[0];
-        else if (!merge_input(p, &all, inputs[i]))
-            return false;
-    }
-    bool alike = true;
-    for (size_t i = 0; i < step->input_count; i++)
-        alike &= type_equal(inputs[i]->type, all.type);
-
-    all.producers = NULL;
-    all.producer_count = 0;
-    for (size_t i = 0; i < step->input_count; i++) {
-        p->rows = *inputs[i];
-        if (!alike)
-            planning_project_onto(p, all.type)->prepares = true;
-        for (size_t j = 0; j < p->rows.producer_count && all.producer_count <= MAX_OPERATORS; j++)
-            ARENA_PUSH(p->arena, all.producers, all.producer_count, p->rows.producers[j]);
-    }
-    p->rows = all;
-    return true;
-}
-
 static bool plan_step(struct planner *planner, size_t index, struct error *error)
 {
     struct draft_step *step = &planner->steps[index];
     struct planning p = {
         .config = config_of(planner, index, error), .arena = planner->arena, .planner = planner};
     planner->step = index;
-    if (!gather_inputs(&p, &planner->planned->graph->steps[index]) || !step->transform->plan(&p) ||
-        !config_ok(&p.config))
+    if (!gather_inputs(&p) || !step->transform->plan(&p) || !config_ok(&p.config))
         return false;
     step->rows = p.rows;
     planner->planned->plan->streaming |= p.rows.unbounded;

@@ -65,7 +65,7 @@ bool planning_handle_errors(struct planning *p, Operator *op, const Type *elemen
 void planning_add_output(struct planning *p, const char *name)
 {
     struct draft_step *step = &p->planner->steps[p->planner->step];
-    struct named_output output = {name, p->rows};
+    struct named_rows output = {name, p->rows};
     produce(p->arena, &output.rows, p->planner->op_count - 1,
             (Port)(PORT__NAMED + step->output_count));
     ARENA_PUSH(p->arena, step->outputs, step->output_count, output);

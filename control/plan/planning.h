@@ -31,10 +31,17 @@ enum column_use {
     COLUMNS_ALL,
 };
 
+struct named_rows {
+    const char *name;
+    struct collection rows;
+};
+
 struct planning {
     struct config config;
     struct arena *arena;
     struct collection rows;
+    struct named_rows *inputs; /* if the transform takes them apart; `rows` starts as the first */
+    size_t input_count;
     struct planner *planner;
 };
 
@@ -48,6 +55,7 @@ struct transform {
     const char *name;
     enum transform_role role;
     const char *const *keys; /* the settings that it takes, as KEYS(...) */
+    bool inputs_apart;       /* otherwise they are merged, whatever their names */
     bool (*plan)(struct planning *p);
 };
 
@@ -67,6 +75,12 @@ bool planning_handle_errors(struct planning *p, Operator *op, const Type *elemen
  * emits the first on PORT__NAMED, and the others on the ports after that.
  */
 void planning_add_output(struct planning *p, const char *name);
+
+/*
+ * Makes `rows` the rows of all of these together, as Flatten does. Their types must unify, and
+ * their windows be the same.
+ */
+bool planning_merge(struct planning *p, const struct collection *inputs, size_t count);
 
 /* A line for `millrace explain`, about this step. */
 PRINTF_LIKE(2) void planning_explain(struct planning *p, const char *format, ...);

@@ -1,62 +1,10 @@
 /* Combine, and GroupByKey, which is a Combine that collects whole rows. */
 #include "control/transforms/callable.h"
+#include "control/transforms/grouping.h"
 #include "control/transforms/transforms.h"
-#include "dataplane/data/window.h"
 
 /* In the order of the plan's Combiner. */
 #define FUNCTIONS KEYS("count", "sum", "mean", "min", "max", "group")
-
-struct grouping {
-    Combine *combine;
-    Type *type;
-    Expr **exprs;
-    size_t count;
-};
-
-static bool add_output(struct planning *p, struct grouping *g, const struct node *at,
-                       const char *name, Expr *expr, const Type *type)
-{
-    if (type_find_field(g->type, name) >= 0)
-        return config_fail(&p->config, at,
-                           "the result would have two fields named '%s'. Rename one.", name);
-    type_add_field(p->arena, g->type, name, type);
-    ARENA_PUSH(p->arena, g->exprs, g->count, expr);
-    return true;
-}
-
-static bool start_grouping(struct planning *p, struct grouping *g)
-{
-    *g = (struct grouping){.combine = PLAN_NEW(p->arena, Combine, combine),
-                           .type = type_new(p->arena, KIND__ROW)};
-    config_require(&p->config, "group_by", "user");
-    const struct node *keys = config_list(&p->config, "group_by");
-    for (size_t i = 0; i < keys->count; i++) {
-        Expr *key = callable_field(p, keys->items[i]);
-        if (!key || !add_output(p, g, keys->items[i], keys->items[i]->text, key, key->type))
-            return false;
-    }
-    return config_ok(&p->config);
-}
-
-static bool finish_grouping(struct planning *p, const struct grouping *g)
-{
-    if (p->rows.unbounded && windows_are_global(p->rows.windowing))
-        return config_fail(
-            &p->config, NULL,
-            "a stream's global window never closes, so this would never give a result. Before "
-            "it, add a WindowInto step, as in `windowing: {type: fixed, size: 10s}`.");
-    Operator *op = planning_add(p, OPERATOR__KIND_COMBINE, g->type, COLUMNS_NONE);
-    op->combine = g->combine;
-    op->combine->windowing = (Windowing *)p->rows.windowing;
-    op->combine->sliced = p->rows.sliced;
-    op->exprs = g->exprs;
-    op->n_exprs = g->count;
-    planning_explain(p, "combines on each worker, then shuffles partial results by key%s",
-                     p->rows.sliced ? "; overlapping windows share their slices" : "");
-    p->rows.sliced = false;
-    p->rows.shuffled = true;
-    return true;
-}
 
 /* NULL if the function does not take such values. */
 static const Type *result_type(struct arena *arena, Combiner function, const Type *value)
@@ -125,33 +73,32 @@ static bool add_aggregate(struct planning *p, struct grouping *g, const struct n
                            "'%s' cannot take the %s of values of type %s. Convert them first, as "
                            "with `value: float(x)`.",
                            spec->key, FUNCTIONS[function], type_describe(p->arena, value->type));
-    ARENA_PUSH(p->arena, g->combine->combiners, g->combine->n_combiners, function);
-    return add_output(p, g, spec, spec->key, value, type);
+    return grouping_add_aggregate(g, spec, spec->key, function, value, type);
 }
 
 static bool plan_combine(struct planning *p)
 {
-    struct grouping g;
+    struct grouping g = grouping_start(p);
     const struct node *setting =
         config_require(&p->config, "combine", "{total: {value: price, fn: sum}}");
     const struct node *aggregates = config_within(&p->config, setting).map;
-    if (!start_grouping(p, &g))
+    if (!config_require(&p->config, "group_by", "user") || !grouping_add_keys(&g, "group_by"))
         return false;
     for (size_t i = 0; i < aggregates->count; i++)
         if (!add_aggregate(p, &g, aggregates->items[i]))
             return false;
-    return finish_grouping(p, &g);
+    return grouping_finish(&g);
 }
 
 static bool plan_group_by_key(struct planning *p)
 {
-    struct grouping g;
-    if (!start_grouping(p, &g))
+    struct grouping g = grouping_start(p);
+    if (!config_require(&p->config, "group_by", "user") || !grouping_add_keys(&g, "group_by"))
         return false;
-    ARENA_PUSH(p->arena, g.combine->combiners, g.combine->n_combiners, COMBINER__GROUP);
     Expr *row = expr_whole_row(p->arena, p->rows.type);
-    return add_output(p, &g, NULL, "values", row, type_list(p->arena, row->type)) &&
-           finish_grouping(p, &g);
+    return grouping_add_aggregate(&g, NULL, "values", COMBINER__GROUP, row,
+                                  type_list(p->arena, row->type)) &&
+           grouping_finish(&g);
 }
 
 const struct transform combine_transform = {

@@ -81,6 +81,14 @@ static struct vec run_choose(struct program *program, struct node *node)
     return any_true && any_false ? node->call.kernel->column(&node->call) : args[any_true ? 1 : 2];
 }
 
+static struct vec row_times(const struct program *program, const Type *type)
+{
+    struct vec times = vec_new(program->frame.arena, type, program->batch->count);
+    for (size_t row = 0; row < program->batch->count; row++)
+        times.ints[row] = times_at(program->batch->timestamps, row);
+    return times;
+}
+
 static struct vec run_branching(struct program *program, struct node *node)
 {
     switch (node->op) {
@@ -93,6 +101,8 @@ static struct vec run_branching(struct program *program, struct node *node)
         return run(program, node->args[1]);
     case EXPR_OP__WHOLE_ROW:
         return batch_as_vec(program->batch);
+    case EXPR_OP__ROW_TIME:
+        return row_times(program, node->call.expr->type);
     default:
         UNREACHABLE();
     }

@@ -19,13 +19,13 @@ static bool combine_open(struct op *op, struct error *error)
 {
     struct combine *self = (struct combine *)op;
     const Combine *plan = self->plan = op->plan->combine;
-    self->key_count = op->plan->n_exprs - plan->n_combiners;
-    self->accumulators = must_alloc(plan->n_combiners * sizeof *self->accumulators);
+    self->key_count = op->plan->n_exprs - plan->n_aggregates;
+    self->accumulators = must_alloc(plan->n_aggregates * sizeof *self->accumulators);
     size_t state_size = 0;
-    for (size_t i = 0; i < plan->n_combiners; i++) {
-        Kind kind = op->plan->exprs[self->key_count + i]->type->kind;
+    for (size_t i = 0; i < plan->n_aggregates; i++) {
         self->accumulators[i] =
-            (struct accumulator){combiner_for(plan->combiners[i], kind), state_size};
+            (struct accumulator){combiner_for(plan->aggregates[i]), plan->aggregates[i], state_size,
+                                 op->job->plan->hash_seed};
         state_size += self->accumulators[i].combiner->state_size;
     }
 
@@ -80,8 +80,8 @@ static void accumulate(struct combine *self, const struct batch *rows, const str
     }
 
     tables_find(tables, keys, count, states);
-    for (size_t i = 0; i < self->plan->n_combiners; i++) {
-        struct accumulators to = {states, tables, count, self->accumulators[i].offset};
+    for (size_t i = 0; i < self->plan->n_aggregates; i++) {
+        struct accumulators to = {states, tables, count, self->accumulators[i]};
         self->accumulators[i].combiner->add(&to, &rows->columns[self->key_count + i]);
     }
 

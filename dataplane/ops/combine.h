@@ -21,11 +21,6 @@ enum table_tag {
     TAG_SLICE, /* shared by overlapping windows, and merged into each when it fires */
 };
 
-struct accumulator {
-    const struct combiner *combiner;
-    size_t offset;
-};
-
 struct combine {
     struct evaluating evaluating;
     const Combine *plan;

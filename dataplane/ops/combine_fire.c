@@ -50,11 +50,10 @@ static void merge_table(struct combine *self, struct table *into, struct table *
     struct table_cursor cursor = {0};
     for (size_t count; (count = table_scan(from, &cursor, keys, from_states, MERGE_ROWS));) {
         tables_find(to_tables, keys, count, to_states);
-        for (size_t i = 0; i < self->plan->n_combiners; i++) {
-            size_t offset = self->accumulators[i].offset;
-            self->accumulators[i].combiner->merge(
-                &(struct accumulators){to_states, to_tables, count, offset},
-                &(struct accumulators){from_states, from_tables, count, offset});
+        for (size_t i = 0; i < self->plan->n_aggregates; i++) {
+            struct accumulator of = self->accumulators[i];
+            of.combiner->merge(&(struct accumulators){to_states, to_tables, count, of},
+                               &(struct accumulators){from_states, from_tables, count, of});
         }
     }
 }
@@ -173,8 +172,7 @@ static struct vec *make_columns(struct combine *self, const struct results *resu
         columns[i] = codec_take(faults->arena, type->fields[i]->type, cursors, results->count);
     for (size_t i = self->key_count; i < type->n_fields; i++) {
         const struct accumulator *accumulator = &self->accumulators[i - self->key_count];
-        struct accumulators from = {results->states, results->tables, results->count,
-                                    accumulator->offset};
+        struct accumulators from = {results->states, results->tables, results->count, *accumulator};
         columns[i] = accumulator->combiner->finish(&from, type->fields[i]->type, faults);
     }
     return columns;

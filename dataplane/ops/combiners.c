@@ -220,7 +220,7 @@ static struct vec max_finish(const struct accumulators *from, const Type *type,
     return extreme_finish(from, type, faults->arena, FOR_MAX);
 }
 
-const struct combiner *combiner_for(Combiner function, Kind kind)
+const struct combiner *combiner_for(const Aggregate *aggregate)
 {
     static const struct combiner count = {sizeof(int64_t), count_add, count_merge, count_finish},
                                  int_sum = {sizeof(struct int_sum), int_sum_add, int_sum_merge,
@@ -232,8 +232,9 @@ const struct combiner *combiner_for(Combiner function, Kind kind)
                                  min = {sizeof(struct extreme), min_add, extreme_merge, min_finish},
                                  max = {sizeof(struct extreme), max_add, extreme_merge, max_finish};
 
+    Kind kind = aggregate->input->kind;
     bool text = kind == KIND__STRING || kind == KIND__BYTES;
-    switch (function) {
+    switch (aggregate->combiner) {
     case COMBINER__COUNT:
         return &count;
     case COMBINER__SUM:
