@@ -68,12 +68,15 @@ class Bench:
     quick: bool
 
     def millrace(self, steps: Sequence[Step], output: Path) -> list[str]:
-        """The command that runs these steps, and writes the result as JSON."""
-        sink = {"type": "WriteToJson", "config": {"path": str(output)}}
+        """The command that runs these steps, and writes the result as JSON.
+
+        They are a chain, unless some name their input. Then the last needs a name.
+        """
+        sink: Step = {"type": "WriteToJson", "config": {"path": str(output)}}
+        if any("input" in step for step in steps):
+            sink["input"] = steps[-1]["name"]
         pipeline = self.scratch / "pipeline.yaml"
-        pipeline.write_text(
-            json.dumps({"pipeline": {"type": "chain", "transforms": [*steps, sink]}})
-        )
+        pipeline.write_text(json.dumps({"pipeline": {"transforms": [*steps, sink]}}))
         state = self.build / "bench/state"
         return [str(self.build / "millrace"), "run", str(pipeline), "--state-dir", str(state)]
 

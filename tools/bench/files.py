@@ -1,16 +1,13 @@
 """JSON lines in, JSON lines out, beside DuckDB and Polars."""
 
-import shutil
 from pathlib import Path
-from statistics import geometric_mean, median
-
-import duckdb
+from typing import Any
 
 from tools.bench import data
-from tools.bench.bench import WINDOWED_GROUP_BY, Bench, Step, bid_schema, heading, peer, row, timed
+from tools.bench.bench import WINDOWED_GROUP_BY, Bench, Step, bid_schema
+from tools.bench.race import Query, race_all
 
 ROWS = 5_000_000
-PEERS = ("duckdb", "polars")
 PROJECTION = {
     "auction": "auction",
     "bidder": "bidder",
@@ -18,70 +15,62 @@ PROJECTION = {
     "channel": "channel",
     "ts": "ts",
 }
-QUERIES: dict[str, list[Step]] = {
-    "filter": [{"type": "Filter", "config": {"language": "python", "keep": "price > 25000000"}}],
-    "project": [{"type": "MapToFields", "config": {"language": "python", "fields": PROJECTION}}],
-    "group": WINDOWED_GROUP_BY,
-}
+FILTER = {"type": "Filter", "config": {"language": "python", "keep": "price > 25000000"}}
+PROJECT = {"type": "MapToFields", "config": {"language": "python", "fields": PROJECTION}}
+BID_FIELDS = ("auction", "bidder", "price", "channel", "url", "ts", "extra")
 
 
-def read_bids(path: Path) -> Step:
-    """Every engine is given the same schema."""
-    schema = bid_schema("auction", "bidder", "price", "channel", "url", "ts", "extra")
-    return {"type": "ReadFromJson", "config": {"path": str(path), "schema": schema}}
+def read_json(path: Path, schema: dict[str, Any]) -> tuple[Step, str, str]:
+    """The same source for Millrace, DuckDB and Polars, which are all given its schema."""
+    kinds = {name: field["type"] for name, field in schema["properties"].items()}
+    sql = {name: "BIGINT" if kind == "integer" else "VARCHAR" for name, kind in kinds.items()}
+    python = ", ".join(
+        f"{name!r}: pl.{'Int64' if kind == 'integer' else 'String'}" for name, kind in kinds.items()
+    )
+    return (
+        {"type": "ReadFromJson", "config": {"path": str(path), "schema": schema}},
+        f"read_json('{path}', format = 'newline_delimited', columns = {sql})",
+        f"pl.scan_ndjson('{path}', schema={{{python}}})",
+    )
 
 
-def fingerprint(folder: Path) -> object:
-    """The same for the same rows in any order."""
-    rows = "read_json($files, format = 'newline_delimited')"
-    sql = f"SELECT count(*), sum(hash(r)) FROM {rows} AS r"
-    return duckdb.execute(sql, {"files": f"{folder}/*"}).fetchone()
+def bids_file(bench: Bench, name: str = "plain") -> tuple[Path, str]:
+    """The file, made if need be, and its size in words."""
+    rows = 20_000 if bench.quick else ROWS
+    make_line = data.plain_line if name == "plain" else data.messy_line
+    path = data.generate(bench.build / f"bench/{name}-{rows}.json", make_line, rows)
+    return path, f"{rows:,} rows, {path.stat().st_size / 1e9:.2f} GB"
 
 
-def race(bench: Bench, query: str, source: Path) -> tuple[dict[str, float], float]:
-    """The median seconds of each engine, and of the faster peer without its start-up."""
-    folder = bench.scratch / "files"
-    commands = {"millrace": bench.millrace([read_bids(source), *QUERIES[query]], folder / "out")}
-    commands |= {engine: peer(engine, query, source, folder / "out") for engine in PEERS}
-    whole: dict[str, list[float]] = {engine: [] for engine in commands}
-    inside: dict[str, list[float]] = {engine: [] for engine in PEERS}
-    results = {}
-    # The first round warms the caches and checks the results. The engines take turns.
-    for turn in range(1 + bench.runs):
-        for engine, command in commands.items():
-            folder.mkdir()
-            seconds, printed = timed(command)
-            if turn == 0:
-                results[engine] = fingerprint(folder)
-            else:
-                whole[engine].append(seconds)
-                if engine in PEERS:
-                    inside[engine].append(float(printed))
-            shutil.rmtree(folder)
-    if len(set(results.values())) != 1:
-        raise RuntimeError(f"the engines disagree on {query} of {source}: {results}")
-    return {e: median(times) for e, times in whole.items()}, min(map(median, inside.values()))
+def bid_queries(read: Step, table: str, frame: str) -> list[Query]:
+    """For any source of bids."""
+    return [
+        Query(
+            "filter",
+            [read, FILTER],
+            f"SELECT * FROM {table} WHERE price > 25000000",
+            f"{frame}.filter(col('price') > 25_000_000)",
+        ),
+        Query(
+            "project",
+            [read, PROJECT],
+            f"SELECT auction, bidder, price * 0.908::DOUBLE AS euros, channel, ts FROM {table}",
+            f"{frame}.select('auction', 'bidder', (col('price') * 0.908).alias('euros'),"
+            " 'channel', 'ts')",
+        ),
+        Query(
+            "group",
+            [read, *WINDOWED_GROUP_BY],
+            f"SELECT auction, count(*) AS bids, max(price) AS top FROM {table}"
+            " GROUP BY auction, ts // 10000",
+            f"{frame}.group_by('auction', col('ts') // 10_000)"
+            ".agg(bids=pl.len(), top=col('price').max()).drop('ts')",
+        ),
+    ]
 
 
 def measure(bench: Bench) -> None:
-    rows = 20_000 if bench.quick else ROWS
-    for name, make_line in ("plain", data.plain_line), ("messy", data.messy_line):
-        source = data.generate(bench.build / f"bench/{name}-{rows}.json", make_line, rows)
-        title = f"JSON lines, {name}: {rows:,} rows, {source.stat().st_size / 1e9:.2f} GB"
-        heading(
-            title,
-            "query",
-            "Millrace",
-            "DuckDB",
-            "Polars",
-            "speed-up",
-            "without the peer's start-up",
-        )
-        speed_ups = []
-        for query in QUERIES:
-            seconds, peer_inside = race(bench, query, source)
-            ours = seconds["millrace"]
-            speed_ups.append(min(seconds[engine] for engine in PEERS) / ours)
-            times = (f"{s:.3f} s" for s in seconds.values())
-            row(query, *times, f"{speed_ups[-1]:.1f}x", f"{peer_inside / ours:.1f}x")
-        row("geometric mean", "", "", "", f"{geometric_mean(speed_ups):.1f}x", "")
+    for name in "plain", "messy":
+        path, size = bids_file(bench, name)
+        queries = bid_queries(*read_json(path, bid_schema(*BID_FIELDS)))
+        race_all(bench, f"JSON lines, {name}: {size}", queries)

@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from tools.bench import data, files
-from tools.bench.bench import DATAGRAM_SCHEMA, WINDOWED_GROUP_BY, Bench, heading, row
+from tools.bench.bench import DATAGRAM_SCHEMA, WINDOWED_GROUP_BY, Bench, bid_schema, heading, row
+from tools.bench.race import race
 
 IDLE_SECONDS = 10
 SHORT_STREAM_ROWS = 400_000
@@ -20,7 +21,8 @@ AUCTIONS = 10_000
 def measure_startup(bench: Bench) -> None:
     source = data.generate(bench.build / "bench/plain-3.json", data.plain_line, 3)
     many_runs = Bench(bench.build, bench.scratch, 4 * bench.runs, bench.quick)
-    seconds, peer_inside = files.race(many_runs, "group", source)
+    *_, group = files.bid_queries(*files.read_json(source, bid_schema(*files.BID_FIELDS)))
+    seconds, peer_inside = race(many_runs, group)
     heading(
         "Three rows, start to exit", "Millrace", "DuckDB", "Polars", "a peer without its start-up"
     )
