@@ -35,7 +35,14 @@ struct batch *batch_take(struct arena *arena, const struct batch *batch, const u
     taken->columns = vec_take(arena, &whole, rows, count).children;
     taken->timestamps = take_times(arena, batch->timestamps, rows, count);
     taken->windows = take_times(arena, batch->windows, rows, count);
+    taken->session_starts = take_times(arena, batch->session_starts, rows, count);
     taken->arrivals = take_times(arena, batch->arrivals, rows, count);
+    if (batch->panes.each) {
+        struct pane *panes = ARENA_ARRAY(arena, struct pane, count);
+        for (size_t i = 0; i < count; i++)
+            panes[i] = batch->panes.each[rows[i]];
+        taken->panes.each = panes;
+    }
     if (batch->origin) {
         uint32_t *records = ARENA_ARRAY(arena, uint32_t, count);
         for (size_t i = 0; i < count; i++)

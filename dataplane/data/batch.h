@@ -19,6 +19,31 @@ static inline int64_t times_at(struct times times, size_t row)
     return times.each ? times.each[row] : times.all;
 }
 
+enum pane_timing {
+    PANE_UNKNOWN, /* the row has not come out of a grouping */
+    PANE_EARLY,
+    PANE_ON_TIME,
+    PANE_LATE,
+};
+
+/* Which of the firings of its key and window a row is. Zero is the only one. */
+struct pane {
+    int64_t index;
+    int64_t early_count; /* of the panes before it */
+    enum pane_timing timing;
+    bool more_may_follow;
+};
+
+struct panes {
+    const struct pane *each; /* NULL: every row has `all` */
+    struct pane all;
+};
+
+static inline struct pane panes_at(const struct panes *panes, size_t row)
+{
+    return panes->each ? panes->each[row] : panes->all;
+}
+
 /* What a source read, kept so that a dead letter can show all of a row and where it came from. */
 struct origin {
     const struct str *records;
@@ -38,6 +63,8 @@ struct batch {
     struct times timestamps;
     /* The end of the row's window, or of its slice of overlapping windows. Global: TIME_MAX. */
     struct times windows;
+    struct times session_starts; /* only for sessions; window_start_of() serves every kind */
+    struct panes panes;
     /* The partition's watermark when the row arrived, if that could make it late. */
     struct times arrivals;
 

@@ -6,12 +6,25 @@
  */
 #pragma once
 
-#include "dataplane/data/timestamp.h"
+#include "dataplane/data/batch.h"
 #include "include/plan.pb-c.h"
+
+static inline bool windows_are_sessions(const Windowing *w)
+{
+    return w->gap_us != 0;
+}
 
 static inline bool windows_are_global(const Windowing *w)
 {
-    return w->size_us == 0;
+    return w->size_us == 0 && !windows_are_sessions(w);
+}
+
+/* For a row that is in one window, not in a slice. The global window starts at TIME_MIN. */
+static inline int64_t window_start_of(const Windowing *w, const struct batch *batch, size_t row)
+{
+    return windows_are_sessions(w) ? times_at(batch->session_starts, row)
+           : windows_are_global(w) ? TIME_MIN
+                                   : times_at(batch->windows, row) - w->size_us;
 }
 
 static inline bool windows_overlap(const Windowing *w)
