@@ -1,6 +1,5 @@
 #include "control/job/supervisor.h"
 
-#include "control/job/totals.h"
 #include "control/pipeline/units.h"
 #include "dataplane/base/clock.h"
 
@@ -91,18 +90,19 @@ static void request_barrier(struct supervisor *s)
     dataplane_command(&s->dataplane, (struct command){COMMAND_BARRIER, s->requested_epoch});
 }
 
-static void check_memory(struct supervisor *s)
+static void check_limits(struct supervisor *s, bool finished)
 {
     struct arena arena = {0};
-    if (totals_read(&arena, &s->dataplane).state_bytes > s->memory_bytes) {
+    struct totals totals = totals_read(&arena, &s->dataplane);
+    thresholds_hold(s->planned->plan, &totals, s->threshold_spans,
+                    clock_monotonic_ns() - s->started_ns, finished, &s->error);
+    if (!finished && totals.state_bytes > s->memory_bytes)
         error_set(
             &s->error,
             "the groups have outgrown the job's memory of %s. Raise --memory or, for input in "
             "time order, give AssignTimestamps `max_out_of_orderness` so that windows close as it "
             "is read",
             size_format(&arena, s->memory_bytes));
-        dataplane_kill(&s->dataplane);
-    }
     arena_free(&arena);
 }
 
@@ -120,7 +120,9 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     if (plan->streaming && s->committed_epoch == s->requested_epoch &&
         waited_us + tick_us(plan) / 2 >= plan->checkpoint_interval_us)
         request_barrier(s);
-    check_memory(s);
+    check_limits(s, false);
+    if (error_is_set(&s->error))
+        dataplane_kill(&s->dataplane);
 }
 
 static void stop_watching(struct supervisor *s)
@@ -141,6 +143,8 @@ void supervisor_close(struct supervisor *s)
     dead_letters_close(&s->dead_letters, s->commit_undone);
     free(s->epochs_done);
     s->epochs_done = NULL;
+    free(s->threshold_spans);
+    s->threshold_spans = NULL;
 }
 
 static void start_again_with_whole_schema(struct supervisor *s)
@@ -169,6 +173,8 @@ static bool every_row_is_dead(const struct supervisor *s)
 static enum job_state conclude(struct supervisor *s)
 {
     bool streaming = s->planned->plan->streaming;
+    if (!s->cancelled)
+        check_limits(s, true);
     if (s->cancelled || error_is_set(&s->error)) {
         /* A stream cannot be read again, so its dead letters are all that is left of those rows. */
         if (streaming && !s->commit_undone)
@@ -209,6 +215,7 @@ void supervisor_start(struct supervisor *s)
     if (!s->started_ns)
         s->started_ns = clock_monotonic_ns();
     s->epochs_done = must_zalloc(plan->n_workers * sizeof *s->epochs_done);
+    s->threshold_spans = must_zalloc(plan->n_thresholds * sizeof *s->threshold_spans);
     dead_letters_open(&s->dead_letters, plan, s->identity, s->dead_letter_folder);
     if (!outputs_open(&s->outputs, plan, s->identity, &s->error) ||
         !dataplane_start(&s->dataplane, plan, &s->error)) {

@@ -9,6 +9,7 @@
 #include "control/job/dataplane.h"
 #include "control/job/dead_letters.h"
 #include "control/job/outputs.h"
+#include "control/job/thresholds.h"
 #include "control/plan/planner.h"
 
 /* Dataflow's, without the JOB_STATE_. */
@@ -47,6 +48,7 @@ struct supervisor {
     struct event *exit;
     struct event *tick;
     uint64_t *epochs_done; /* by each worker */
+    struct threshold_span *threshold_spans;
     uint64_t requested_epoch;
     uint64_t committed_epoch;
     int64_t requested_ns;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "control/pipeline/units.h"
+#include "dataplane/base/number.h"
 #include "dataplane/base/suggest.h"
 
 bool config_fail(const struct config *config, const struct node *at, const char *format, ...)
@@ -114,6 +115,20 @@ int64_t config_int(const struct config *config, const char *key, int64_t least, 
         return number;
     refuse(config, value,
            arena_printf(config->arena, "a whole number from %ld to %ld", least, most), "");
+    return fallback;
+}
+
+double config_float(const struct config *config, const char *key, double least, double most,
+                    double fallback)
+{
+    const struct node *value = config_get(config, key);
+    if (!value)
+        return fallback;
+    const char *text = value->json ? value->json : value->text;
+    double number;
+    if (*text && float_parse(text, strlen(text), &number) && number >= least && number <= most)
+        return number;
+    refuse(config, value, arena_printf(config->arena, "a number from %g to %g", least, most), "");
     return fallback;
 }
 

@@ -47,6 +47,8 @@ const char *config_string(const struct config *config, const char *key, const ch
 bool config_bool(const struct config *config, const char *key, bool fallback);
 int64_t config_int(const struct config *config, const char *key, int64_t least, int64_t most,
                    int64_t fallback);
+double config_float(const struct config *config, const char *key, double least, double most,
+                    double fallback);
 int64_t config_duration_us(const struct config *config, const char *key, int64_t fallback);
 uint64_t config_bytes(const struct config *config, const char *key, uint64_t fallback);
 

@@ -2,7 +2,7 @@
 
 #include "control/pipeline/yaml.h"
 
-#define TYPE_NAMES "boolean", "integer", "number", "string", "array", "object", "null"
+#define TYPE_NAMES "boolean", "integer", "number", "string", "bytes", "array", "object", "null"
 
 static Type *convert(const struct config *outer, const struct node *schema);
 
@@ -36,7 +36,7 @@ static Type *convert_object(const struct config *config)
 
 static Type *convert_named(const struct config *config, const struct node *name)
 {
-    static const Kind scalars[] = {KIND__BOOL, KIND__INT, KIND__FLOAT, KIND__STRING};
+    static const Kind scalars[] = {KIND__BOOL, KIND__INT, KIND__FLOAT, KIND__STRING, KIND__BYTES};
     const char *const *names = KEYS(TYPE_NAMES);
     for (size_t i = 0; i < LENGTH_OF(scalars); i++)
         if (strcmp(name->text, names[i]) == 0)
@@ -89,6 +89,14 @@ const Type *schema_type(const struct config *config, const struct node *schema)
     return config_ok(config) ? type : NULL;
 }
 
+static bool holds_bytes(const Type *type)
+{
+    for (size_t i = 0; i < type->n_fields; i++)
+        if (holds_bytes(type->fields[i]->type))
+            return true;
+    return type->kind == KIND__BYTES || (type->element && holds_bytes(type->element));
+}
+
 const Type *schema_row(const struct config *config, const struct node *schema)
 {
     const struct node *parsed = schema;
@@ -107,5 +115,7 @@ const Type *schema_row(const struct config *config, const struct node *schema)
     row->nullable = false;
     if (row->kind != KIND__ROW)
         config_fail(config, schema, "the schema of a row should have `type: object`.");
+    if (holds_bytes(row))
+        config_fail(config, schema, "text input cannot hold `bytes`. Read the field as a string.");
     return config_ok(config) ? row : NULL;
 }

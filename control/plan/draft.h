@@ -17,6 +17,7 @@ struct draft_step {
     struct named_rows *outputs;
     size_t output_count;
     struct collection errors;
+    const char *main_output;         /* a name for it beside Beam's usual ones, or NULL */
     const struct node *error_output; /* its name; NULL if the step has none */
     bool errors_consumed;
 };

@@ -1,4 +1,5 @@
 /* Finding the rows that feed a step, and merging those that it takes as one. */
+#include "control/expr/build.h"
 #include "control/plan/draft.h"
 #include "include/bounds.h"
 
@@ -40,7 +41,8 @@ static const struct collection *find_input(struct planning *p, struct step_input
     }
     if (from->output_count)
         return find_named_output(p, input);
-    if (!input.output || keys_include(KEYS("good", "out", "output"), input.output))
+    if (!input.output ||
+        keys_include(KEYS("good", "out", "output", from->main_output), input.output))
         return &from->rows;
     config_fail(
         &p->config, input.at, "'%s' has no output '%s'. %s", name, input.output,
@@ -58,6 +60,32 @@ static bool same_windows(const struct collection *a, const struct collection *b)
            x->offset_us == y->offset_us && a->sliced == b->sliced;
 }
 
+/* As in Beam, merged rows have the fields of both, and a field whose types differ is mixed. */
+static const Type *merge_fields(struct arena *arena, const Type *a, const Type *b)
+{
+    if (type_equal(a, b))
+        return a;
+    Type *row = type_new(arena, KIND__ROW);
+    const Type *sides[] = {a, b};
+    Field *overflow = NULL;
+    for (size_t side = 0; side < LENGTH_OF(sides); side++) {
+        for (size_t i = 0; i < sides[side]->n_fields; i++) {
+            Field *field = sides[side]->fields[i];
+            int known = type_find_field(row, field->name);
+            if (field->overflow)
+                overflow = field;
+            else if (known < 0)
+                type_add_field(arena, row, field->name, field->type);
+            else
+                row->fields[known]->type =
+                    (Type *)type_common(arena, row->fields[known]->type, field->type);
+        }
+    }
+    if (overflow)
+        ARENA_PUSH(arena, row->fields, row->n_fields, overflow);
+    return row;
+}
+
 /* Adds what one more input says about the rows, but not its producers. */
 static bool merge_input(struct planning *p, struct collection *all, const struct collection *one)
 {
@@ -65,15 +93,8 @@ static bool merge_input(struct planning *p, struct collection *all, const struct
         return config_fail(
             &p->config, NULL,
             "its inputs are windowed differently. Put the same WindowInto before each.");
-    const Type *type = all->shapeless   ? one->type
-                       : one->shapeless ? all->type
-                                        : type_unify(p->arena, all->type, one->type);
-    if (!type)
-        return config_fail(
-            &p->config, NULL,
-            "its inputs have different fields: %s and %s. Make them alike with MapToFields.",
-            type_describe(p->arena, all->type), type_describe(p->arena, one->type));
-    all->type = type;
+    if (!one->shapeless)
+        all->type = all->shapeless ? one->type : merge_fields(p->arena, all->type, one->type);
     all->unbounded |= one->unbounded;
     all->shuffled |= one->shuffled;
     all->shapeless &= one->shapeless;

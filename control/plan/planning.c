@@ -1,7 +1,9 @@
 /* What the planner offers to transforms. */
 #include <sys/stat.h>
 
+#include "control/expr/build.h"
 #include "control/plan/draft.h"
+#include "include/bounds.h"
 
 void *plan_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor)
 {
@@ -38,13 +40,35 @@ Operator *planning_add(struct planning *p, Operator__KindCase kind, const Type *
     return op;
 }
 
+static void plan_threshold(struct planning *p, const struct config *handling)
+{
+    Threshold *threshold = PLAN_NEW(p->arena, Threshold, threshold);
+    threshold->step = (uint32_t)p->planner->step;
+    threshold->fraction = config_float(handling, "threshold", 0, 1, 1);
+    struct config spans = config_within(handling, config_get(handling, "threshold_windowing"));
+    config_allow(&spans, KEYS("type", "size"));
+    config_choice(&spans, "type", KEYS("fixed"), 0);
+    threshold->span_us = config_duration_us(&spans, "size", DEFAULT_THRESHOLD_SPAN_US);
+    if (threshold->span_us <= 0)
+        config_fail(&spans, config_get(&spans, "size"), "`size` should be longer than zero.");
+    if (spans.map)
+        config_require(handling, "threshold", "0.01");
+    Plan *plan = p->planner->planned->plan;
+    if (threshold->fraction < 1)
+        ARENA_PUSH(p->arena, plan->thresholds, plan->n_thresholds, threshold);
+}
+
 bool planning_handle_errors(struct planning *p, Operator *op, const Type *element)
 {
     struct config config = config_within(&p->config, config_get(&p->config, "error_handling"));
     if (!config.map)
         return config_ok(&config);
     struct draft_step *step = &p->planner->steps[p->planner->step];
-    config_allow(&config, KEYS("output"));
+    /* The last three guard against code that hangs or crashes, which an expression cannot. */
+    config_allow(&config, KEYS("output", "main_tag", "threshold", "threshold_windowing", "timeout",
+                               "use_subprocess", "partial"));
+    plan_threshold(p, &config);
+    step->main_output = config_string(&config, "main_tag", NULL);
     step->error_output = config_require(&config, "output", "errors");
     if (!config_string(&config, "output", NULL) || !config_ok(&config))
         return false;
@@ -154,13 +178,15 @@ Operator *planning_project_onto(struct planning *p, const Type *type)
     op->project = PLAN_NEW(p->arena, Project, project);
     for (size_t i = 0; i < type->n_fields; i++) {
         const Field *field = type->fields[i];
-        size_t index = field->overflow ? i : (size_t)type_find_field(input, field->name);
-        Expr *value = p->rows.shapeless
-                          ? expr_compile(p->arena, input, "None", EXPR_EXPRESSION, p->config.error)
-                          : expr_column(p->arena, input, index);
-        ARENA_PUSH(p->arena, op->exprs, op->n_exprs,
-                   type_equal(value->type, field->type) ? value
-                                                        : expr_widen(p->arena, value, field->type));
+        int index = !field->overflow           ? type_find_field(input, field->name)
+                    : type_has_overflow(input) ? (int)input->n_fields - 1
+                                               : -1;
+        /* A schema that came from a sample may only have missed the field. */
+        if (index < 0)
+            p->planner->ops[p->planner->op_count - 1].use = COLUMNS_ALL;
+        Expr *value = index < 0 || p->rows.shapeless ? expr_none(p->arena)
+                                                     : expr_column(p->arena, input, (size_t)index);
+        ARENA_PUSH(p->arena, op->exprs, op->n_exprs, expr_widen(p->arena, value, field->type));
     }
     return op;
 }

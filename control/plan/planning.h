@@ -77,8 +77,8 @@ bool planning_handle_errors(struct planning *p, Operator *op, const Type *elemen
 void planning_add_output(struct planning *p, const char *name);
 
 /*
- * Makes `rows` the rows of all of these together, as Flatten does. Their types must unify, and
- * their windows be the same.
+ * Makes `rows` the rows of all of these together, as Flatten does. Their windows must be the
+ * same.
  */
 bool planning_merge(struct planning *p, const struct collection *inputs, size_t count);
 
@@ -113,5 +113,5 @@ bool planning_will_run(const struct planning *p);
 /* A start for the names of this step's temporary files, which no other step or run has. */
 const char *planning_temporary_prefix(struct planning *p);
 
-/* Adds an operator that gives the rows this type: their own, or one that type_unify() made. */
+/* Adds an operator that gives the rows this type: their own, or a wider one. */
 Operator *planning_project_onto(struct planning *p, const Type *type);

@@ -1,10 +1,7 @@
 #include "control/transforms/callable.h"
 
-/* With no rows there is nothing to check against, and nothing will ever be evaluated. */
-static Expr *placeholder(struct planning *p)
-{
-    return expr_compile(p->arena, p->rows.type, "None", EXPR_EXPRESSION, p->config.error);
-}
+#include "control/expr/build.h"
+#include "control/pipeline/schema.h"
 
 static bool check_language(struct planning *p)
 {
@@ -19,8 +16,9 @@ static bool check_language(struct planning *p)
 
 Expr *callable_field(struct planning *p, const struct node *name)
 {
+    /* With no rows there is nothing to check against, and nothing will ever be evaluated. */
     if (p->rows.shapeless)
-        return placeholder(p);
+        return expr_none(p->arena);
     int index = type_find_field(p->rows.type, name->text);
     if (index >= 0)
         return expr_column(p->arena, p->rows.type, (size_t)index);
@@ -48,6 +46,19 @@ static Expr *compile_text(struct planning *p, const struct node *code, enum expr
     return expr;
 }
 
+/* As in Beam, a value of another type fails its row, and so does None unless the type allows it. */
+static Expr *as_declared(const struct config *config, Expr *expr, const struct node *output_type)
+{
+    const Type *type = schema_type(config, output_type);
+    if (!type)
+        return NULL;
+    Expr *declared = expr_call(config->arena, "convert", type, ARGS(expr));
+    if (!type->nullable)
+        expr_reject_none(config->arena, declared, 0,
+                         "the result is None, which its `output_type` does not allow");
+    return declared;
+}
+
 Expr *callable_compile(struct planning *p, const struct node *setting)
 {
     if (!setting || !check_language(p))
@@ -58,12 +69,18 @@ Expr *callable_compile(struct planning *p, const struct node *setting)
     struct config config = config_within(&p->config, setting);
     const struct node *expression = config_get(&config, "expression");
     const struct node *callable = config_get(&config, "callable");
-    if (!config_allow(&config, KEYS("expression", "callable")))
+    const struct node *output_type = config_get(&config, "output_type");
+    if (config_get(&config, "path"))
+        config_fail(&config, config_get(&config, "path"),
+                    "code cannot be loaded from a file. Write it here, as `expression` or "
+                    "`callable`.");
+    if (!config_allow(&config, KEYS("expression", "callable", "output_type")))
         return NULL;
     if (!expression == !callable) {
         config_fail(&config, NULL, "give either `expression` or `callable`.");
         return NULL;
     }
-    return expression ? compile_text(p, expression, EXPR_EXPRESSION)
-                      : compile_text(p, callable, EXPR_CALLABLE);
+    Expr *expr = expression ? compile_text(p, expression, EXPR_EXPRESSION)
+                            : compile_text(p, callable, EXPR_CALLABLE);
+    return expr && output_type ? as_declared(&config, expr, output_type) : expr;
 }

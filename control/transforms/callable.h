@@ -5,7 +5,8 @@
 
 /*
  * Compiles a setting against the step's input rows. As in Beam it is a field's name, an expression,
- * or a mapping with `expression` or `callable`. `setting` may be NULL after an earlier mistake.
+ * or a mapping with `expression` or `callable`, and perhaps `output_type`. `setting` may be NULL
+ * after an earlier mistake.
  */
 Expr *callable_compile(struct planning *p, const struct node *setting);
 

@@ -6,14 +6,17 @@
 extern const struct transform assign_timestamps_transform;
 extern const struct transform combine_transform;
 extern const struct transform create_transform;
+extern const struct transform explode_transform;
 extern const struct transform filter_transform;
 extern const struct transform flatten_transform;
 extern const struct transform group_by_key_transform;
 extern const struct transform log_for_testing_transform;
 extern const struct transform map_to_fields_transform;
+extern const struct transform partition_transform;
 extern const struct transform read_from_json_transform;
 extern const struct transform read_from_text_transform;
 extern const struct transform read_from_udp_transform;
+extern const struct transform strip_error_metadata_transform;
 extern const struct transform window_into_transform;
 extern const struct transform write_to_json_transform;
 extern const struct transform write_to_text_transform;

@@ -123,3 +123,21 @@ struct vec vec_take(struct arena *arena, const struct vec *vec, const uint32_t *
     }
     return taken;
 }
+
+struct vec vec_take_or_null(struct arena *arena, const struct vec *vec, const uint32_t *rows,
+                            size_t count)
+{
+    size_t first = 0;
+    while (first < count && rows[first] == NO_ROW)
+        first++;
+    if (first == count)
+        return vec->type ? vec_new_null(arena, vec->type, count) : *vec;
+    uint32_t *present = ARENA_ARRAY(arena, uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        present[i] = rows[i] == NO_ROW ? rows[first] : rows[i];
+    struct vec taken = vec_take(arena, vec, present, count);
+    for (size_t i = 0; i < count; i++)
+        if (rows[i] == NO_ROW)
+            vec_set_null(arena, &taken, count, i);
+    return taken;
+}

@@ -62,3 +62,8 @@ void vec_grow(struct arena *arena, struct vec *vec, size_t count, size_t new_cou
 
 /* The chosen rows, in that order. Strings' bytes and lists' elements are shared, not copied. */
 struct vec vec_take(struct arena *arena, const struct vec *vec, const uint32_t *rows, size_t count);
+
+/* Likewise, with a null wherever `rows` has NO_ROW. */
+#define NO_ROW UINT32_MAX
+struct vec vec_take_or_null(struct arena *arena, const struct vec *vec, const uint32_t *rows,
+                            size_t count);

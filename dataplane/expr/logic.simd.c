@@ -147,6 +147,8 @@ static struct value same_value(struct call *call, const struct value *args)
 /* The same values in another type. */
 static struct vec convert(struct call *call)
 {
+    if (type_equal(call->args[0].type, call->expr->type))
+        return call->args[0];
     bool widens = call_kind(call, 0) == KIND__INT && call->expr->type->kind == KIND__FLOAT;
     if (widens && floats_hold(call->args[0].ints, call->frame->count))
         return int_to_float(call);

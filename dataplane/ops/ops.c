@@ -21,6 +21,8 @@ const struct op_class *op_class_of(const Operator *plan)
         return &encode_op;
     case OPERATOR__KIND_EXPAND_WINDOWS:
         return &expand_windows_op;
+    case OPERATOR__KIND_EXPLODE:
+        return &explode_op;
     case OPERATOR__KIND_FILE_SINK:
         return &file_sink_op;
     case OPERATOR__KIND_FILE_SOURCE:
@@ -29,6 +31,8 @@ const struct op_class *op_class_of(const Operator *plan)
         return &filter_op;
     case OPERATOR__KIND_MEMORY_SOURCE:
         return &memory_source_op;
+    case OPERATOR__KIND_PARTITION:
+        return &partition_op;
     case OPERATOR__KIND_PROJECT:
         return &project_op;
     case OPERATOR__KIND_UDP_SINK:

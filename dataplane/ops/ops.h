@@ -11,10 +11,12 @@ extern const struct op_class deal_op;
 extern const struct op_class decode_op;
 extern const struct op_class encode_op;
 extern const struct op_class expand_windows_op;
+extern const struct op_class explode_op;
 extern const struct op_class file_sink_op;
 extern const struct op_class file_source_op;
 extern const struct op_class filter_op;
 extern const struct op_class memory_source_op;
+extern const struct op_class partition_op;
 extern const struct op_class project_op;
 
 const struct op_class *op_class_of(const Operator *plan);

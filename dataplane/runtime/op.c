@@ -51,7 +51,7 @@ void op_emit_on(struct op *op, Port port, const struct batch *batch)
     /* A source's input is what it emits. A shuffle counted its rows when it took them. */
     if (!op->class->process)
         counter_add(&op->counters->rows_in, batch->count);
-    if (!op->class->process || !op->class->poll)
+    if (!op->class->counts_used && (!op->class->process || !op->class->poll))
         counter_add(&op->counters->rows_used, batch->count);
     counter_add(&op->counters->rows_out, batch->count);
     stage_push(op->worker->running, &op->worker->vertices[op->index], port, batch);

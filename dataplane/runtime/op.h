@@ -41,7 +41,8 @@ enum process_result {
 
 /* Only `size` and one of `poll` and `process` are required. */
 struct op_class {
-    size_t size; /* of the instance: a zeroed struct that starts with `struct op` */
+    size_t size;      /* of the instance: a zeroed struct that starts with `struct op` */
+    bool counts_used; /* itself, because it emits other than one row for each that it uses */
 
     /* What the workers' instances have in common. Runs on the main thread, before any worker. */
     void *(*share)(const Operator *plan, const struct job *job, struct error *error);

@@ -149,11 +149,3 @@ pipeline:
     - {type: WriteToJson, name: A, input: Create, config: {path: out/x}}
     - {type: WriteToText, name: B, input: Create, config: {path: ./out//x}}
 refused: ["step 'A' already uses"]
----
-name: inputs with different fields
-pipeline:
-  transforms:
-    - {type: Create, name: A, config: {elements: [{a: 1}]}}
-    - {type: Create, name: B, config: {elements: [{b: 1}]}}
-    - {type: Flatten, input: [A, B]}
-refused: ["{a: integer} and {b: integer}"]
