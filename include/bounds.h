@@ -7,6 +7,9 @@
 #define MAX_ROW_BYTES (64 * MIB)
 #define MAX_NESTING 256
 #define MAX_EXPRESSION_DEPTH 200
+#define MAX_EXPRESSION_BYTES (256 * MIB) /* what expressions build for one batch */
+#define MAX_DEF_VALUES 1000
+#define MAX_REGEX_STEPS 10000000
 #define MAX_FIELDS 4096
 #define MAX_WINDOWS_PER_ROW 100000
 #define MAX_WORKERS 256

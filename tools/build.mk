@@ -27,7 +27,7 @@ COMMON_FLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame
 endif
 
 LIBRARIES := -Wl,--as-needed -lprotobuf-c -lhwloc -lisal -lzstd -lutf8proc -lyaml -ljansson \
-             -levent_core -lpcap $(call pkg,--libs libdpdk) -l:libstdc++.a -lm
+             -lpcre2-8 -lnettle -levent_core -lpcap $(call pkg,--libs libdpdk) -l:libstdc++.a -lm
 
 PROTOS := $(wildcard include/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.h)

@@ -26,6 +26,7 @@ void *arena_alloc_slow(struct arena *arena, size_t size)
     }
     chunk->older = arena->chunk;
     arena->chunk = chunk;
+    arena->held_bytes += chunk->size;
     arena->next = chunk->data + size;
     arena->end = chunk->data + chunk->size;
     return chunk->data;
@@ -80,6 +81,7 @@ void arena_rewind(struct arena *arena, struct arena_mark mark)
     while (arena->chunk != mark.chunk) {
         struct arena_chunk *chunk = arena->chunk;
         arena->chunk = chunk->older;
+        arena->held_bytes -= chunk->size;
         if (chunk->size == CHUNK_BYTES) {
             chunk->older = arena->spares;
             arena->spares = chunk;

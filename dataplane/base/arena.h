@@ -11,6 +11,7 @@ struct arena {
     char *end;
     struct arena_chunk *chunk;  /* the newest; it links to the older ones */
     struct arena_chunk *spares; /* kept by arena_rewind(), so that a steady job never mallocs */
+    size_t held_bytes;          /* in its chunks, apart from the spares */
 };
 
 struct arena_mark {

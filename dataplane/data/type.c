@@ -5,12 +5,44 @@
 
 #define FIELDS_LISTED 20
 
+static const struct {
+    const char *name;
+    Kind kind;
+} logicals[] = {
+    [LOGICAL__DATETIME] = {"datetime", KIND__STRING},
+    [LOGICAL__DATE] = {"date", KIND__STRING},
+    [LOGICAL__TIMEDELTA] = {"timedelta", KIND__INT},
+    [LOGICAL__TIMEZONE] = {"timezone", KIND__INT},
+    [LOGICAL__IP_ADDRESS] = {"ip_address", KIND__STRING},
+    [LOGICAL__IP_NETWORK] = {"ip_network", KIND__STRING},
+    [LOGICAL__DIGEST] = {"hash", KIND__BYTES},
+    [LOGICAL__RE_PATTERN] = {"Pattern", KIND__STRING},
+    [LOGICAL__RE_MATCH] = {"Match", KIND__ROW},
+};
+
+Kind logical_kind(Logical logical)
+{
+    return logicals[logical].kind;
+}
+
+const char *logical_name(Logical logical)
+{
+    return logicals[logical].name;
+}
+
 Type *type_new(struct arena *arena, Kind kind)
 {
     Type *type = ARENA_NEW(arena, Type);
     type__init(type);
     type->kind = kind;
     type->nullable = true;
+    return type;
+}
+
+Type *type_logical(struct arena *arena, Logical logical)
+{
+    Type *type = type_new(arena, logical_kind(logical));
+    type->logical = logical;
     return type;
 }
 
@@ -50,7 +82,7 @@ int type_find_field(const Type *row, const char *name)
 
 bool type_equal(const Type *a, const Type *b)
 {
-    if (a->kind != b->kind || a->n_fields != b->n_fields)
+    if (a->kind != b->kind || a->logical != b->logical || a->n_fields != b->n_fields)
         return false;
     for (size_t i = 0; i < a->n_fields; i++) {
         const Field *x = a->fields[i], *y = b->fields[i];
@@ -85,7 +117,7 @@ const Type *type_unify(struct arena *arena, const Type *a, const Type *b)
         return b;
     if (type_is_number(a) && type_is_number(b))
         return a->kind == KIND__FLOAT ? a : b;
-    if (a->kind != b->kind)
+    if (a->kind != b->kind || a->logical || b->logical)
         return NULL;
     if (a->kind == KIND__ROW)
         return unify_rows(arena, a, b);
@@ -127,7 +159,8 @@ static void describe(struct buffer *out, const Type *type)
         describe(out, type->element->fields[1]->type);
         break;
     default:
-        buffer_append(out, str_of(kind_name(type->kind)));
+        buffer_append(out,
+                      str_of(type->logical ? logical_name(type->logical) : kind_name(type->kind)));
     }
 }
 

@@ -6,6 +6,7 @@
 
 /* A nullable type with no fields or element yet. */
 Type *type_new(struct arena *arena, Kind kind);
+Type *type_logical(struct arena *arena, Logical logical);
 Type *type_list(struct arena *arena, const Type *element);
 Type *type_map(struct arena *arena, const Type *key, const Type *value);
 Field *type_add_field(struct arena *arena, Type *row, const char *name, const Type *type);
@@ -18,12 +19,22 @@ static inline bool type_has_overflow(const Type *row)
     return row->n_fields && row->fields[row->n_fields - 1]->overflow;
 }
 
-static inline bool type_is_number(const Type *type)
+/* The kind of vector that holds a logical type. */
+Kind logical_kind(Logical logical);
+
+/* The kind as expressions see it, to which a datetime is not text: KIND_LOGICAL for all such. */
+#define KIND_LOGICAL ((Kind)-1)
+static inline Kind type_apparent_kind(const Type *type)
 {
-    return type->kind == KIND__INT || type->kind == KIND__FLOAT;
+    return type->logical ? KIND_LOGICAL : type->kind;
 }
 
-/* Whether vectors of the two are laid out alike. Nullability does not count. */
+static inline bool type_is_number(const Type *type)
+{
+    return !type->logical && (type->kind == KIND__INT || type->kind == KIND__FLOAT);
+}
+
+/* Whether vectors of the two are laid out alike, and mean the same. Nullability does not count. */
 bool type_equal(const Type *a, const Type *b);
 
 /*
@@ -34,6 +45,9 @@ const Type *type_unify(struct arena *arena, const Type *a, const Type *b);
 
 /* JSON Schema's word for it: "integer", "string", "object" and so on. */
 const char *kind_name(Kind kind);
+
+/* Python's name for it, such as "datetime". */
+const char *logical_name(Logical logical);
 
 /* For people: "{id: integer, tags: [string]}". */
 const char *type_describe(struct arena *arena, const Type *type);
