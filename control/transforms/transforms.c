@@ -15,6 +15,7 @@ const struct transform *const all_transforms[] = {
     &read_from_text_transform,
     &read_from_udp_transform,
     &strip_error_metadata_transform,
+    &top_transform,
     &window_into_transform,
     &write_to_json_transform,
     &write_to_text_transform,

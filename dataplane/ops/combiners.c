@@ -2,6 +2,8 @@
  * else. */
 #include "dataplane/ops/combiners.h"
 
+#include <math.h>
+
 /* Wide enough that no sum overflows on its way to a total that fits. */
 typedef __int128 wide_int __attribute__((aligned(8)));
 
@@ -13,6 +15,14 @@ struct int_sum {
 struct float_sum {
     double total;
     uint64_t count;
+};
+
+/* Sums of the distances from the first value, so that values far from zero lose no precision. */
+struct moments {
+    double count;
+    double origin;
+    double sum;
+    double squares;
 };
 
 /*
@@ -144,15 +154,53 @@ static struct vec float_mean_finish(const struct accumulators *from, const Type 
     return float_finish(from, type, faults->arena, true);
 }
 
-#define SIGN_BIT (1ULL << 63)
+static ALWAYS_INLINE void moments_join(struct moments *all, struct moments part)
+{
+    if (all->count == 0)
+        all->origin = part.origin;
+    double shift = part.origin - all->origin;
+    all->squares += part.squares + shift * (2 * part.sum + part.count * shift);
+    all->sum += part.sum + part.count * shift;
+    all->count += part.count;
+}
+
+static void moments_add(const struct accumulators *to, const struct vec *values)
+{
+    for (size_t i = 0; i < to->count; i++)
+        if (!vec_is_null(values, i))
+            moments_join(state_of(to, i), (struct moments){1, values->floats[i], 0, 0});
+}
+
+static void moments_merge(const struct accumulators *to, const struct accumulators *from)
+{
+    for (size_t i = 0; i < to->count; i++) {
+        const struct moments *part = state_of(from, i);
+        if (part->count > 0)
+            moments_join(state_of(to, i), *part);
+    }
+}
+
+static struct vec moments_finish(const struct accumulators *from, const Type *type,
+                                 struct faults *faults)
+{
+    const Aggregate *plan = from->of.plan;
+    struct vec results = vec_new(faults->arena, type, from->count);
+    for (size_t i = 0; i < from->count; i++) {
+        const struct moments *moments = state_of(from, i);
+        double freedom = plan->population ? moments->count : moments->count - 1;
+        if (freedom < 1) {
+            vec_set_null(faults->arena, &results, from->count, i);
+            continue;
+        }
+        double squares = moments->squares - moments->sum * moments->sum / moments->count;
+        double variance = squares < 0 ? 0 : squares / freedom;
+        results.floats[i] = plan->combiner == COMBINER__STDDEV ? sqrt(variance) : variance;
+    }
+    return results;
+}
+
 #define FOR_MAX 0
 #define FOR_MIN UINT64_MAX
-
-/* Makes a float's bits sort as a signed integer's do, and back again. */
-static ALWAYS_INLINE uint64_t sortable(uint64_t bits, bool is_float)
-{
-    return is_float ? bits ^ (uint64_t)((int64_t)bits >> 63) >> 1 : bits;
-}
 
 static ALWAYS_INLINE void extreme_add(const struct accumulators *to, const struct vec *values,
                                       uint64_t direction)
@@ -229,6 +277,8 @@ const struct combiner *combiner_for(const Aggregate *aggregate)
                                               float_sum_merge, float_sum_finish},
                                  float_mean = {sizeof(struct float_sum), float_sum_add,
                                                float_sum_merge, float_mean_finish},
+                                 moments = {sizeof(struct moments), moments_add, moments_merge,
+                                            moments_finish},
                                  min = {sizeof(struct extreme), min_add, extreme_merge, min_finish},
                                  max = {sizeof(struct extreme), max_add, extreme_merge, max_finish};
 
@@ -245,7 +295,24 @@ const struct combiner *combiner_for(const Aggregate *aggregate)
         return text ? &min_text_combiner : &min;
     case COMBINER__MAX:
         return text ? &max_text_combiner : &max;
-    default:
+    case COMBINER__VARIANCE:
+    case COMBINER__STDDEV:
+        return &moments;
+    case COMBINER__GROUP:
         return &group_combiner;
+    case COMBINER__COLLECT:
+        return &collect_combiner;
+    case COMBINER__CONCAT:
+        return &concat_combiner;
+    case COMBINER__BEST:
+        return &best_combiner;
+    case COMBINER__TOP:
+        return &top_combiner;
+    case COMBINER__DISTINCT:
+        return aggregate->approximate ? &approx_distinct_combiner : &distinct_combiner;
+    case COMBINER__QUANTILE:
+        return &quantile_combiner;
+    default:
+        UNREACHABLE();
     }
 }

@@ -1,6 +1,7 @@
 /* The functions that Combine offers, each working on a batch of states at a time. */
 #pragma once
 
+#include "dataplane/state/blobs.h"
 #include "dataplane/state/table.h"
 #include "include/plan.pb-c.h"
 
@@ -31,10 +32,29 @@ struct combiner {
 /* The planner has checked that the function takes such values. */
 const struct combiner *combiner_for(const Aggregate *aggregate);
 
-/* Those whose state has no fixed size. */
-extern const struct combiner group_combiner, min_text_combiner, max_text_combiner;
+/* combiners_list.c */
+extern const struct combiner group_combiner, collect_combiner, concat_combiner;
+
+/* combiners_ranked.c */
+extern const struct combiner min_text_combiner, max_text_combiner, best_combiner, top_combiner;
+
+/* combiners_tally.c */
+extern const struct combiner distinct_combiner, approx_distinct_combiner, quantile_combiner;
 
 static ALWAYS_INLINE void *state_of(const struct accumulators *a, size_t i)
 {
     return a->states[i] + a->of.offset;
+}
+
+static ALWAYS_INLINE struct pages *blobs_of(const struct accumulators *a, size_t i)
+{
+    return &a->tables[i]->blobs;
+}
+
+#define SIGN_BIT (1ULL << 63)
+
+/* Makes a float's bits sort as a signed integer's do, and back again. */
+static ALWAYS_INLINE uint64_t sortable(uint64_t bits, bool is_float)
+{
+    return is_float ? bits ^ (uint64_t)((int64_t)bits >> 63) >> 1 : bits;
 }

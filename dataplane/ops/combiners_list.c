@@ -1,0 +1,94 @@
+/* The combiners that keep all that they are given, in a list. */
+#include "dataplane/data/codec.h"
+#include "dataplane/ops/combiners.h"
+
+/* The elements that row `i` adds to its list. */
+typedef struct span choice(const struct vec *values, size_t i);
+
+static ALWAYS_INLINE void list_add(const struct accumulators *to, const struct vec *values,
+                                   const struct vec *elements, choice *choose)
+{
+    struct buffer framed = {0};
+    for (size_t i = 0; i < to->count; i++) {
+        struct span span = choose(values, i);
+        for (size_t at = span.start; at < span.start + span.count; at++) {
+            framed.len = 0;
+            codec_put_framed(&framed, elements, at);
+            list_append(blobs_of(to, i), state_of(to, i), buffer_view(&framed), 1);
+        }
+    }
+    buffer_free(&framed);
+}
+
+static struct span any_value(const struct vec *values, size_t i)
+{
+    (void)values;
+    return (struct span){(uint32_t)i, 1};
+}
+
+static struct span value_unless_null(const struct vec *values, size_t i)
+{
+    return (struct span){(uint32_t)i, !vec_is_null(values, i)};
+}
+
+static struct span its_elements(const struct vec *lists, size_t i)
+{
+    return lists->spans[i];
+}
+
+static void group_add(const struct accumulators *to, const struct vec *values)
+{
+    list_add(to, values, values, any_value);
+}
+
+static void collect_add(const struct accumulators *to, const struct vec *values)
+{
+    list_add(to, values, values, value_unless_null);
+}
+
+static void concat_add(const struct accumulators *to, const struct vec *lists)
+{
+    list_add(to, lists, lists->children, its_elements);
+}
+
+static void list_merge(const struct accumulators *to, const struct accumulators *from)
+{
+    for (size_t i = 0; i < to->count; i++) {
+        struct list *list = state_of(to, i), *part = state_of(from, i);
+        for (struct blob *blob = blob_at(blobs_of(from, i), part->first); blob;
+             blob = blob_at(blobs_of(from, i), blob->next))
+            list_append(blobs_of(to, i), list, blob_bytes(blob), 0);
+        list->count += part->count;
+    }
+}
+
+static struct vec list_finish(const struct accumulators *from, const Type *type,
+                              struct faults *faults)
+{
+    struct vec lists = vec_new(faults->arena, type, from->count);
+    size_t total = 0;
+    for (size_t i = 0; i < from->count; i++) {
+        uint64_t count = ((struct list *)state_of(from, i))->count;
+        if (UNLIKELY(total + count > UINT32_MAX)) {
+            faults_add(faults, i, REASON__TOO_LARGE, "a group of %lu values is too large", count);
+            count = 0;
+        }
+        lists.spans[i] = (struct span){(uint32_t)total, (uint32_t)count};
+        total += count;
+    }
+    const char **values = ARENA_ARRAY(faults->arena, const char *, total);
+    const char **end = values;
+    for (size_t i = 0; i < from->count; i++) {
+        page_ref first = lists.spans[i].count ? ((struct list *)state_of(from, i))->first : 0;
+        for (struct blob *blob = blob_at(blobs_of(from, i), first); blob;
+             blob = blob_at(blobs_of(from, i), blob->next))
+            end = codec_unframe(blob_bytes(blob), end);
+    }
+    *lists.children = codec_take(faults->arena, type->element, values, total);
+    return lists;
+}
+
+const struct combiner group_combiner = {sizeof(struct list), group_add, list_merge, list_finish};
+const struct combiner collect_combiner = {sizeof(struct list), collect_add, list_merge,
+                                          list_finish};
+const struct combiner concat_combiner = {sizeof(struct list), concat_add, list_merge, list_finish};
