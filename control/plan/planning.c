@@ -34,7 +34,8 @@ Operator *planning_add(struct planning *p, Operator__KindCase kind, const Type *
     op->takes_records = p->rows.records;
     produce(p->arena, &p->rows, planner->op_count, PORT__MAIN);
     p->rows.type = type;
-    p->rows.records = !op->n_inputs || kind == OPERATOR__KIND_ENCODE || kind == OPERATOR__KIND_DEAL;
+    p->rows.records = !op->n_inputs || kind == OPERATOR__KIND_ENCODE ||
+                      (kind == OPERATOR__KIND_DEAL && op->takes_records);
     ARENA_PUSH(p->arena, planner->ops, planner->op_count,
                ((struct draft_op){.op = op, .use = use}));
     return op;

@@ -14,6 +14,7 @@ const struct transform *const all_transforms[] = {
     &read_from_json_transform,
     &read_from_text_transform,
     &read_from_udp_transform,
+    &reshuffle_transform,
     &strip_error_metadata_transform,
     &top_transform,
     &window_into_transform,

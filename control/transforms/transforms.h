@@ -16,6 +16,7 @@ extern const struct transform partition_transform;
 extern const struct transform read_from_json_transform;
 extern const struct transform read_from_text_transform;
 extern const struct transform read_from_udp_transform;
+extern const struct transform reshuffle_transform;
 extern const struct transform strip_error_metadata_transform;
 extern const struct transform top_transform;
 extern const struct transform window_into_transform;

@@ -22,6 +22,12 @@ typedef const struct op_class *op_class_lookup(const Operator *plan);
 bool job_open(struct job *job, op_class_lookup *lookup, struct error *error);
 void job_close(struct job *job);
 
+/* Workers are numbered node by node. */
+static inline bool job_is_first_on_node(const struct job *job, uint32_t worker)
+{
+    return !worker || job->plan->workers[worker]->node != job->plan->workers[worker - 1]->node;
+}
+
 /* Applies a command from control, and wakes the workers. */
 void job_command(struct job *job, struct command command);
 
