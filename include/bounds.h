@@ -16,6 +16,7 @@
 #define MAX_TOP_ROWS 10000000
 #define MAX_WORKERS 256
 #define MAX_SHARDS 1000
+#define MAX_UNFINISHED_FILES 100000
 #define MAX_OPERATORS 4096
 #define MAX_PIPELINE_BYTES (16 * MIB)
 
@@ -24,6 +25,10 @@
 #define DEFAULT_THRESHOLD_SPAN_US 60000000L
 #define DEFAULT_ROLL_AGE_US 10000000L
 #define DEFAULT_ROLL_BYTES (512 * MIB)
+
+/* What automatic sharding aims for. A file ends with the batch that takes it past the most. */
+#define LEAST_SHARD_BYTES 100000000UL
+#define MOST_SHARD_BYTES (900 * MIB)
 
 /* How long a partition is caught up and silent before the clock moves its watermark. */
 #define IDLE_AFTER_NS 5000000000L

@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "dataplane/storage/writer.h"
 
 const char *path_folder(struct arena *arena, const char *path)
 {
@@ -32,4 +35,39 @@ bool path_sync(const char *path, struct error *error)
     if (fd >= 0)
         close(fd);
     return synced;
+}
+
+bool message_write(const char *path, const ProtobufCMessage *message, struct error *error)
+{
+    uint8_t *packed = must_alloc(protobuf_c_message_get_packed_size(message) + 1);
+    struct str bytes = {(const char *)packed, protobuf_c_message_pack(message, packed)};
+    struct writer writer = {0};
+    unlink(path);
+    bool written = writer_open(&writer, path, COMPRESSION__UNCOMPRESSED, error) &&
+                   writer_write(&writer, bytes, error) && writer_finish(&writer, error);
+    writer_close(&writer);
+    free(packed);
+    return written;
+}
+
+void *message_read(const char *path, const ProtobufCMessageDescriptor *descriptor,
+                   struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        if (errno != ENOENT)
+            error_set(error, "cannot read %s: %m", path);
+        return NULL;
+    }
+    struct buffer bytes = {0};
+    for (size_t count; (count = fread(buffer_reserve(&bytes, BUFSIZ), 1, BUFSIZ, file));)
+        bytes.len += count;
+    void *message = ferror(file) ? NULL
+                                 : protobuf_c_message_unpack(descriptor, NULL, bytes.len,
+                                                             (uint8_t *)bytes.data);
+    if (!message)
+        error_set(error, "%s is damaged", path);
+    buffer_free(&bytes);
+    fclose(file);
+    return message;
 }

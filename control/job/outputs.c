@@ -1,20 +1,20 @@
 #include "control/job/outputs.h"
 
-#include <libgen.h>
+#include <dirent.h>
 #include <unistd.h>
 
+#include "control/job/assembly.h"
 #include "control/job/files.h"
+#include "control/job/replacement.h"
 #include "control/plan/shards.h"
-#include "dataplane/storage/writer.h"
-#include "include/bounds.h"
+#include "dataplane/data/timestamp.h"
 #include "include/shared.h"
 
-struct prepared {
-    struct prepared *next;
-    uint32_t sink;
-    uint32_t shard;
-    uint64_t epoch;
-    char path[];
+/* A report, with its strings after it. */
+struct piece {
+    PreparedFile file;
+    uint64_t arrival;
+    char strings[];
 };
 
 static const FileSink *file_sink_at(const Plan *plan, size_t index)
@@ -25,27 +25,33 @@ static const FileSink *file_sink_at(const Plan *plan, size_t index)
 
 void sweep_temporaries(const struct identity *identity, const char *folder)
 {
-    struct arena arena = {0};
-    struct paths paths = folder_find(&arena, folder, identity->job_temporaries);
-    for (size_t i = 0; i < paths.count; i++)
-        unlink(paths.list[i]);
-    arena_free(&arena);
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (str_starts_with(str_of(entry->d_name), str_of(identity->job_temporaries)))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
 }
 
 static void sweep_sinks(const struct outputs *outputs)
 {
-    for (size_t i = 0; i < outputs->plan->n_operators; i++)
-        if (file_sink_at(outputs->plan, i))
-            sweep_temporaries(outputs->identity, file_sink_at(outputs->plan, i)->folder);
+    for (size_t i = 0; i < outputs->plan->n_operators; i++) {
+        const FileSink *sink = file_sink_at(outputs->plan, i);
+        if (sink)
+            sweep_temporaries(outputs->identity, sink->folder);
+        if (sink && strcmp(sink->temporary_folder, sink->folder) != 0)
+            sweep_temporaries(outputs->identity, sink->temporary_folder);
+    }
 }
 
-/* NULL for an operator that writes no file. */
-static const char *output_folder(struct arena *arena, const Plan *plan, size_t index)
+static bool make_folders(struct arena *arena, const Operator *op, struct error *error)
 {
-    const Operator *op = plan->operators[index];
     if (op->kind_case == OPERATOR__KIND_UDP_SINK && op->udp_sink->attachment->via == VIA__CAPTURE)
-        return dirname(arena_string(arena, str_of(op->udp_sink->attachment->name)));
-    return file_sink_at(plan, index) ? file_sink_at(plan, index)->folder : NULL;
+        return folder_make(arena, path_folder(arena, op->udp_sink->attachment->name), 0777, error);
+    return op->kind_case != OPERATOR__KIND_FILE_SINK ||
+           (folder_make(arena, op->file_sink->folder, 0777, error) &&
+            folder_make(arena, op->file_sink->temporary_folder, 0777, error));
 }
 
 bool outputs_open(struct outputs *outputs, const Plan *plan, const struct identity *identity,
@@ -54,14 +60,15 @@ bool outputs_open(struct outputs *outputs, const Plan *plan, const struct identi
     *outputs = (struct outputs){
         .plan = plan,
         .identity = identity,
-        .last_link = &outputs->prepared,
+        .watermarks = must_alloc(plan->n_operators * plan->n_workers * sizeof(int64_t)),
         .files_by_step = must_zalloc(plan->n_steps * sizeof *outputs->files_by_step),
     };
+    for (size_t i = 0; i < plan->n_operators * plan->n_workers; i++)
+        outputs->watermarks[i] = TIME_MIN;
     struct arena arena = {0};
     for (size_t i = 0; i < plan->n_operators; i++) {
         struct error cause = {0};
-        const char *folder = output_folder(&arena, plan, i);
-        if (folder && !folder_make(&arena, folder, 0777, &cause))
+        if (!make_folders(&arena, plan->operators[i], &cause))
             error_set(error, "%s: %s", plan->steps[plan->operators[i]->step], cause.message);
     }
     arena_free(&arena);
@@ -73,98 +80,185 @@ void outputs_close(struct outputs *outputs, bool keep_files)
 {
     if (outputs->plan && !keep_files)
         sweep_sinks(outputs);
-    for (struct prepared *file = outputs->prepared, *next; file; file = next) {
-        next = file->next;
-        free(file);
-    }
+    for (size_t i = 0; i < outputs->piece_count; i++)
+        free(outputs->pieces[i]);
+    free(outputs->pieces);
+    free(outputs->watermarks);
     free(outputs->files_by_step);
     *outputs = (struct outputs){0};
 }
 
 void outputs_prepared(struct outputs *outputs, const PreparedFile *file)
 {
-    size_t size = strlen(file->path) + 1;
-    struct prepared *prepared = must_alloc(sizeof *prepared + size);
-    *prepared = (struct prepared){.sink = file->sink, .shard = file->shard, .epoch = file->epoch};
-    memcpy(prepared->path, file->path, size);
-    *outputs->last_link = prepared;
-    outputs->last_link = &prepared->next;
-}
-
-static void publish(struct outputs *outputs, size_t sink, const char *from, const char *to,
-                    struct commit *commit)
-{
-    commit_rename(commit, from, to);
-    outputs->files_by_step[outputs->plan->operators[sink]->step]++;
-}
-
-static void commit_stream(struct outputs *outputs, uint64_t epoch, struct commit *commit)
-{
-    struct prepared **link = &outputs->prepared;
-    for (struct prepared *file; (file = *link);) {
-        const FileSink *sink = file_sink_at(outputs->plan, file->sink);
-        if (!sink->rolls || file->epoch > epoch) {
-            link = &file->next;
-            continue;
-        }
-        const char *stamp =
-            arena_printf(&commit->arena, "%s-%06lu", outputs->identity->run, ++outputs->sequence);
-        uint32_t count = sink->shards ? sink->shards : (uint32_t)outputs->plan->n_workers;
-        publish(outputs, file->sink, file->path,
-                shard_path(&commit->arena, sink, stamp, file->shard, count), commit);
-        *link = file->next;
-        free(file);
+    size_t size = strlen(file->path) + strlen(file->destination) + strlen(file->window) + 3;
+    struct piece *piece = must_alloc(sizeof *piece + size);
+    *piece = (struct piece){*file, outputs->pieces_received++};
+    piece->file.path = piece->strings;
+    piece->file.destination = stpcpy(piece->file.path, file->path) + 1;
+    piece->file.window = stpcpy(piece->file.destination, file->destination) + 1;
+    stpcpy(piece->file.window, file->window);
+    if (outputs->piece_count == outputs->piece_capacity) {
+        outputs->piece_capacity = 2 * outputs->piece_capacity + 16;
+        outputs->pieces = must_realloc(outputs->pieces, outputs->piece_capacity * sizeof(void *));
     }
-    outputs->last_link = link;
+    outputs->pieces[outputs->piece_count++] = &piece->file;
 }
 
-static const char *write_empty_shard(struct arena *arena, const FileSink *sink, uint32_t shard,
-                                     struct error *error)
+void outputs_reached(struct outputs *outputs, uint32_t worker, const SinkWatermark *reached)
 {
+    outputs->watermarks[reached->sink * outputs->plan->n_workers + worker] = reached->watermark;
+}
+
+/* Pieces that compare equal belong to one set of shards. */
+static int compare_names(const PreparedFile *a, const PreparedFile *b)
+{
+    if (a->sink != b->sink)
+        return a->sink < b->sink ? -1 : 1;
+    int order = strcmp(a->destination, b->destination);
+    return order ? order : strcmp(a->window, b->window);
+}
+
+static int by_name_and_shard(const void *first, const void *second)
+{
+    const struct piece *a = *(struct piece *const *)first, *b = *(struct piece *const *)second;
+    int order = compare_names(&a->file, &b->file);
+    if (order)
+        return order;
+    if (a->file.shard != b->file.shard)
+        return a->file.shard < b->file.shard ? -1 : 1;
+    return a->arrival < b->arrival ? -1 : 1;
+}
+
+/* One sink's share of a commit. */
+struct publication {
+    struct outputs *outputs;
+    size_t index;
+    const FileSink *sink;
+    uint64_t epoch;
+    struct commit *commit;
+    struct error *error;
+};
+
+static bool publish_file(const struct publication *p, PreparedFile *const *pieces, size_t count,
+                         const char *name)
+{
+    struct arena *arena = &p->commit->arena;
     const char *path =
-        arena_printf(arena, "%s/%sempty-%u", sink->folder, sink->temporary_prefix, shard);
-    struct writer writer = {0};
-    bool written = writer_open(&writer, path, sink->compression, error) &&
-                   writer_write(&writer, str_of(sink->header), error) &&
-                   writer_finish(&writer, error);
-    writer_close(&writer);
-    return written ? path : NULL;
+        pieces_join(arena, p->sink, pieces, count, p->outputs->files_joined++, p->error);
+    if (!path || !folder_make(arena, path_folder(arena, name), 0777, p->error))
+        return false;
+    commit_rename(p->commit, path, name);
+    p->outputs->files_by_step[p->outputs->plan->operators[p->index]->step]++;
+    return true;
 }
 
-/* With no set number, there is a shard for each worker that had rows, and always at least one. */
-static bool commit_bounded(struct outputs *outputs, size_t index, struct commit *commit,
-                           struct error *error)
+static const char *make_stem(const struct publication *p, const PreparedFile *piece)
 {
-    const FileSink *sink = file_sink_at(outputs->plan, index);
-    struct arena *arena = &commit->arena;
-    const char *paths[MAX(MAX_SHARDS, MAX_WORKERS)] = {0};
-    uint32_t count = sink->shards;
-    for (const struct prepared *file = outputs->prepared; file; file = file->next)
-        if (file->sink == index)
-            paths[sink->shards ? file->shard : count++] = file->path;
-    count = MAX(count, 1);
+    struct arena *arena = &p->commit->arena;
+    if (!piece)
+        return p->sink->prefix;
+    return p->sink->rolls ? arena_printf(arena, "%s%s-%s-%06lu", piece->destination, piece->window,
+                                         p->outputs->identity->run, ++p->outputs->sequence)
+                          : arena_printf(arena, "%s%s", piece->destination, piece->window);
+}
 
-    for (uint32_t shard = 0; shard < count; shard++) {
-        const char *path =
-            paths[shard] ? paths[shard] : write_empty_shard(arena, sink, shard, error);
-        if (!path)
+/* Publishes pieces of one name as a full set of shards, and always at least one. */
+static bool publish_set(const struct publication *p, PreparedFile **pieces, size_t count)
+{
+    uint32_t shards = p->sink->shards;
+    if (!shards)
+        shards = pieces_allot(p->sink, pieces, count);
+    if (count)
+        qsort(pieces, count, sizeof(void *), by_name_and_shard);
+    const char *stem = make_stem(p, count ? pieces[0] : NULL);
+    shards = MAX(shards, 1);
+    for (size_t shard = 0, first = 0, end = 0; shard < shards; shard++, first = end) {
+        while (end < count && pieces[end]->shard == shard)
+            end++;
+        if (!publish_file(p, count ? pieces + first : NULL, end - first,
+                          shard_path(&p->commit->arena, p->sink, stem, (uint32_t)shard, shards)))
             return false;
-        publish(outputs, index, path, shard_path(arena, sink, NULL, shard, count), commit);
     }
-    struct paths earlier = shards_existing(arena, sink);
-    for (size_t i = 0; i < earlier.count; i++)
-        commit_remove(commit, earlier.list[i]);
     return true;
+}
+
+/* The shards of a stream that is not windowed roll each in its own time. */
+static bool publish_each(const struct publication *p, PreparedFile **pieces, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!publish_file(p, &pieces[i], 1,
+                          shard_path(&p->commit->arena, p->sink, make_stem(p, pieces[i]),
+                                     pieces[i]->shard, p->sink->shards)))
+            return false;
+    return true;
+}
+
+/* Moves those to the front that can be published, and returns how many they are. */
+static size_t choose_ready(const struct publication *p, PreparedFile **pieces, size_t count)
+{
+    size_t workers = p->outputs->plan->n_workers, ready = 0;
+    int64_t watermark = TIME_MAX;
+    for (size_t i = 0; i < workers; i++)
+        watermark = MIN(watermark, p->outputs->watermarks[p->index * workers + i]);
+    for (size_t i = 0; i < count; i++) {
+        PreparedFile *piece = pieces[i];
+        /* A window waits for a piece of it that belongs to the next epoch. */
+        if (piece->epoch > p->epoch && piece->due > TIME_MIN)
+            return 0;
+        if (piece->epoch <= p->epoch && piece->due <= watermark) {
+            pieces[i] = pieces[ready];
+            pieces[ready++] = piece;
+        }
+    }
+    return ready;
+}
+
+/* Takes this sink's pieces, sorted, and leaves NULL in the place of those that it publishes. */
+static bool publish_sink(const struct publication *p, PreparedFile **pieces, size_t count)
+{
+    const FileSink *sink = p->sink;
+    struct arena *arena = &p->commit->arena;
+    if (!sink->rolls && !sink->n_parts && !count && !publish_set(p, NULL, 0))
+        return false;
+    const char **written = NULL;
+    size_t written_count = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_names(pieces[first], pieces[end]) == 0)
+            end++;
+        size_t ready = choose_ready(p, pieces + first, end - first);
+        bool each = sink->rolls && sink->shards && !sink->windowed;
+        if (ready && !(each ? publish_each : publish_set)(p, pieces + first, ready))
+            return false;
+        ARENA_PUSH(arena, written, written_count,
+                   arena_string(arena, str_of(pieces[first]->destination)));
+        for (size_t i = first; i < first + ready; i++) {
+            free(pieces[i]);
+            pieces[i] = NULL;
+        }
+    }
+    return sink->rolls || replace_earlier(sink, written, written_count,
+                                          p->outputs->identity->folder, p->commit, p->error);
 }
 
 bool outputs_commit(struct outputs *outputs, uint64_t epoch, struct commit *commit,
                     struct error *error)
 {
-    commit_stream(outputs, epoch, commit);
-    for (size_t i = 0; epoch == EPOCH_FINAL && i < outputs->plan->n_operators; i++) {
-        const FileSink *sink = file_sink_at(outputs->plan, i);
-        if (sink && !sink->rolls && !commit_bounded(outputs, i, commit, error))
-            return false;
+    PreparedFile **pieces = outputs->pieces;
+    size_t count = outputs->piece_count;
+    if (count)
+        qsort(pieces, count, sizeof(void *), by_name_and_shard);
+    bool published = true;
+    for (size_t i = 0, first = 0, end = 0; published && i < outputs->plan->n_operators;
+         i++, first = end) {
+        struct publication p = {outputs, i, file_sink_at(outputs->plan, i), epoch, commit, error};
+        while (end < count && pieces[end]->sink == i)
+            end++;
+        if (p.sink && (p.sink->rolls || epoch == EPOCH_FINAL))
+            published = publish_sink(&p, count ? pieces + first : NULL, end - first);
     }
-    return true;
+    outputs->piece_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (pieces[i])
+            pieces[outputs->piece_count++] = pieces[i];
+    return published;
 }

@@ -9,9 +9,13 @@
 struct outputs {
     const Plan *plan;
     const struct identity *identity;
-    struct prepared *prepared; /* a list, oldest first */
-    struct prepared **last_link;
-    uint64_t sequence;       /* numbers a stream's files */
+    PreparedFile **pieces; /* that are not yet committed */
+    size_t piece_count;
+    size_t piece_capacity;
+    uint64_t pieces_received;
+    int64_t *watermarks; /* for each operator and worker */
+    uint64_t sequence;   /* numbers a stream's files */
+    uint64_t files_joined;
     uint64_t *files_by_step; /* how many have been committed */
 };
 
@@ -23,6 +27,7 @@ bool outputs_open(struct outputs *outputs, const Plan *plan, const struct identi
 void outputs_close(struct outputs *outputs, bool keep_files);
 
 void outputs_prepared(struct outputs *outputs, const PreparedFile *file);
+void outputs_reached(struct outputs *outputs, uint32_t worker, const SinkWatermark *reached);
 
 /* Adds a stream's files up to this epoch. EPOCH_FINAL adds those of bounded sinks too. */
 bool outputs_commit(struct outputs *outputs, uint64_t epoch, struct commit *commit,

@@ -47,6 +47,9 @@ static void handle_report(void *context, uint32_t worker, const Report *report)
     case REPORT__KIND_PREPARED_FILE:
         outputs_prepared(&s->outputs, report->prepared_file);
         break;
+    case REPORT__KIND_SINK_WATERMARK:
+        outputs_reached(&s->outputs, worker, report->sink_watermark);
+        break;
     case REPORT__KIND_EPOCH_DONE:
         s->epochs_done[worker] = report->epoch_done;
         break;

@@ -1,41 +1,86 @@
 #include "control/plan/shards.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
+#include <glob.h>
+#include <regex.h>
 
-#define FIVE_DIGITS "[0-9][0-9][0-9][0-9][0-9]"
-#define NUMBERING_LENGTH (sizeof "-00000-of-00000" - 1)
+#include "dataplane/base/buffer.h"
 
-const char *shard_path(struct arena *arena, const FileSink *sink, const char *stamp, uint32_t shard,
+#define TIME_PATTERN "-[0-9]{4,5}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\\.[0-9]{6})?"
+#define WINDOW_PATTERN TIME_PATTERN TIME_PATTERN "(-pane-[0-9]+)?"
+#define NUMBERING_PATTERN "-[0-9]{5,}-of-[0-9]{5,}$"
+
+const char *shard_path(struct arena *arena, const FileSink *sink, const char *stem, uint32_t shard,
                        uint32_t count)
 {
-    return arena_printf(arena, "%s/%s%s%s-%05u-of-%05u%s", sink->folder, sink->prefix,
-                        stamp ? "-" : "", stamp ? stamp : "", shard, count, sink->suffix);
+    return arena_printf(arena, "%s/%s-%05u-of-%05u%s", sink->folder, stem, shard, count,
+                        sink->suffix);
 }
 
-struct paths folder_find(struct arena *arena, const char *folder, const char *name_prefix)
+static void put_literal(struct buffer *pattern, const char *text)
 {
-    struct paths found = {0};
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return found;
-    for (struct dirent *entry; (entry = readdir(entries));)
-        if (entry->d_type != DT_DIR && str_starts_with(str_of(entry->d_name), str_of(name_prefix)))
-            ARENA_PUSH(arena, found.list, found.count,
-                       arena_printf(arena, "%s/%s", folder, entry->d_name));
-    closedir(entries);
-    return found;
-}
-
-struct paths shards_existing(struct arena *arena, const FileSink *sink)
-{
-    struct paths candidates = folder_find(arena, sink->folder, sink->prefix);
-    struct paths shards = {0};
-    for (size_t i = 0; i < candidates.count; i++) {
-        const char *rest = candidates.list[i] + strlen(sink->folder) + 1 + strlen(sink->prefix);
-        if (fnmatch("-" FIVE_DIGITS "-of-" FIVE_DIGITS "*", rest, 0) == 0 &&
-            strcmp(rest + NUMBERING_LENGTH, sink->suffix) == 0)
-            ARENA_PUSH(arena, shards.list, shards.count, candidates.list[i]);
+    for (; *text; text++) {
+        if (strchr("*?[\\", *text))
+            buffer_put(pattern, '\\');
+        buffer_put(pattern, *text);
     }
+}
+
+static void find_candidates(const FileSink *sink, glob_t *found)
+{
+    struct buffer pattern = {0};
+    put_literal(&pattern, sink->folder);
+    buffer_put(&pattern, '/');
+    if (!sink->n_parts)
+        put_literal(&pattern, sink->prefix);
+    for (size_t i = 0; i < sink->n_parts; i++) {
+        const NamePart *part = sink->parts[i];
+        if (part->kind == NAME_PART_KIND__NAME_TEXT)
+            put_literal(&pattern, part->text);
+        else
+            buffer_put(&pattern, '*');
+    }
+    buffer_append(&pattern, STR("-*-of-*"));
+    put_literal(&pattern, sink->suffix);
+    buffer_put(&pattern, '\0');
+    glob(pattern.data, GLOB_NOSORT | GLOB_MARK, NULL, found);
+    buffer_free(&pattern);
+}
+
+/* glob() may spell the folder otherwise than the sink does, so the name is found from the end. */
+static const char *within_folder(const FileSink *sink, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    for (size_t i = 0; i < sink->n_parts; i++)
+        for (const char *c = sink->parts[i]->text; (c = strchr(c, '/')); c++)
+            if (sink->parts[i]->kind == NAME_PART_KIND__NAME_TEXT)
+                slash = memrchr(path, '/', (size_t)(slash - path));
+    return slash + 1;
+}
+
+struct shards shards_existing(struct arena *arena, const FileSink *sink)
+{
+    struct shards shards = {0};
+    glob_t found = {0};
+    find_candidates(sink, &found);
+    regex_t ending;
+    int status =
+        regcomp(&ending, sink->windowed ? WINDOW_PATTERN NUMBERING_PATTERN : NUMBERING_PATTERN,
+                REG_EXTENDED);
+    ASSERT(status == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        if (str_ends_with(str_of(found.gl_pathv[i]), STR("/")))
+            continue;
+        const char *file = within_folder(sink, found.gl_pathv[i]);
+        char *name = arena_string(arena, (struct str){file, strlen(file) - strlen(sink->suffix)});
+        regmatch_t match;
+        if (regexec(&ending, name, 1, &match, 0) != 0)
+            continue;
+        name[match.rm_so] = '\0';
+        if (sink_has_destinations(sink) || strcmp(name, sink->prefix) == 0)
+            ARENA_PUSH(arena, shards.list, shards.count,
+                       ((struct shard){arena_printf(arena, "%s/%s", sink->folder, file), name}));
+    }
+    regfree(&ending);
+    globfree(&found);
     return shards;
 }

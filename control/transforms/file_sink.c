@@ -1,10 +1,13 @@
 #include "control/transforms/file_sink.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "control/pipeline/units.h"
 #include "control/plan/shards.h"
+#include "control/transforms/destination.h"
+#include "dataplane/data/window.h"
 #include "include/bounds.h"
 
 void plan_console_sink(struct planning *p, int fd, const char *header)
@@ -67,9 +70,9 @@ static const char *resolved_folder(struct arena *arena, const char *folder)
 
 static bool claim_shards(struct planning *p, const FileSink *sink, const struct node *path)
 {
-    struct paths earlier = shards_existing(p->arena, sink);
-    for (size_t i = 0; i < earlier.count && !sink->rolls; i++)
-        planning_replaces_file(p, earlier.list[i], path);
+    struct shards earlier = sink->rolls ? (struct shards){0} : shards_existing(p->arena, sink);
+    for (size_t i = 0; i < earlier.count; i++)
+        planning_replaces_file(p, earlier.list[i].path, path);
     return planning_claim(p,
                           arena_printf(p->arena, "the files %s/%s-*%s",
                                        resolved_folder(p->arena, sink->folder), sink->prefix,
@@ -77,36 +80,85 @@ static bool claim_shards(struct planning *p, const FileSink *sink, const struct 
                           path);
 }
 
-static bool plan_files(struct planning *p, const struct node *path, const char *header)
+/* Google's tools read NAME@3 and NAME@* as sets of shards, and Dataflow reserves them. */
+static void refuse_reserved(const struct config *config, const char *key)
+{
+    const char *text = config_string(config, key, "");
+    for (const char *at = text; (at = strchr(at, '@')); at++)
+        if ((at[1] == '*' || isdigit((unsigned char)at[1])) && !strchr(at, '/'))
+            config_fail(config, config_get(config, key),
+                        "'@*' and '@' before a number are reserved in the names of files. For a "
+                        "number of files, give `num_shards`.");
+}
+
+/* The folder is as much of the path as no row can change. */
+static void split_path(struct arena *arena, const char *path, FileSink *sink)
+{
+    const char *slash = memrchr(path, '/', strcspn(path, "{"));
+    const char *name = slash ? slash + 1 : path;
+    sink->folder = slash ? arena_string(arena, str_between(path, MAX(slash, path + 1))) : ".";
+    sink->prefix = arena_printf(arena, "%s%s", name,
+                                !*name || str_ends_with(str_of(name), STR("/")) ? "part" : "");
+}
+
+static void read_sharding(struct planning *p, FileSink *sink)
 {
     const struct config *config = &p->config;
-    FileSink *sink = PLAN_NEW(p->arena, FileSink, file_sink);
-    const char *slash = strrchr(path->text, '/');
-    const char *name = slash ? slash + 1 : path->text;
-    sink->folder =
-        slash ? arena_string(p->arena, str_between(path->text, MAX(slash, path->text + 1))) : ".";
-    sink->prefix = (char *)(*name ? name : "part");
-    sink->temporary_prefix = (char *)planning_temporary_prefix(p);
     sink->shards = (uint32_t)config_int(config, "num_shards", 0, MAX_SHARDS, 0);
-    sink->header = (char *)header;
     sink->rolls = p->rows.unbounded;
-    sink->roll_bytes = config_bytes(config, "roll_size", DEFAULT_ROLL_BYTES);
+    sink->roll_bytes =
+        config_bytes(config, "roll_size", sink->rolls ? DEFAULT_ROLL_BYTES : MOST_SHARD_BYTES);
     sink->roll_age_us = config_duration_us(config, "roll_interval", DEFAULT_ROLL_AGE_US);
-    read_compression(config, sink);
-    if (strstr(path->text, "://"))
-        return config_fail(config, path, "only local paths can be written, and %s is not one.",
-                           path->text);
-    if (!config_ok(config) || !claim_shards(p, sink, path))
-        return false;
+    sink->windowed = config_bool(config, "windowed_writes", false);
+    sink->windowing = (Windowing *)p->rows.windowing;
+    if (sink->shards && (!sink->rolls || sink->windowed))
+        sink->roll_bytes = UINT64_MAX;
+    if (sink->windowed && windows_are_global(sink->windowing))
+        config_fail(config, config_get(config, "windowed_writes"),
+                    "`windowed_writes` needs windows, but the rows are in the global one. Put a "
+                    "WindowInto before this step.");
+}
 
-    if (sink->rolls)
+static void explain_files(struct planning *p, const FileSink *sink)
+{
+    if (!sink->rolls)
+        planning_explain(p, "replaces %s/%s%s-*-of-*%s when the job succeeds", sink->folder,
+                         sink->prefix, sink->windowed ? "-START-END" : "", sink->suffix);
+    else if (sink->windowed)
+        planning_explain(p, "adds files to %s as each window closes", sink->folder);
+    else
         planning_explain(p, "adds files to %s, each after %s or %s", sink->folder,
                          duration_format(p->arena, sink->roll_age_us),
                          size_format(p->arena, sink->roll_bytes));
-    else
-        planning_explain(p, "replaces %s/%s-*-of-*%s when the job succeeds", sink->folder,
-                         sink->prefix, sink->suffix);
-    if (sink->shards) {
+}
+
+static bool plan_files(struct planning *p, Operator *encode, const struct node *path,
+                       const char *header)
+{
+    const struct config *config = &p->config;
+    FileSink *sink = PLAN_NEW(p->arena, FileSink, file_sink);
+    split_path(p->arena, path->text, sink);
+    sink->temporary_folder = (char *)config_string(config, "temp_directory", sink->folder);
+    sink->temporary_prefix = (char *)planning_temporary_prefix(p);
+    sink->header = (char *)header;
+    read_sharding(p, sink);
+    read_compression(config, sink);
+    refuse_reserved(config, "path");
+    refuse_reserved(config, "suffix");
+    for (const char *const *key = KEYS("path", "temp_directory"); *key; key++)
+        if (strstr(config_string(config, *key, ""), "://"))
+            return config_fail(config, config_get(config, *key),
+                               "only local paths can be written, and %s is not one.",
+                               config_string(config, *key, ""));
+    if (sink->windowed || strchr(sink->prefix, '{'))
+        plan_destination(p, sink, encode, path);
+    if (!config_ok(config) || !claim_shards(p, sink, path))
+        return false;
+
+    explain_files(p, sink);
+    /* Where rows choose their files, every worker writes a piece of each, and control joins them.
+     */
+    if (sink->shards && !sink->n_parts) {
         Operator *deal = planning_add(p, OPERATOR__KIND_DEAL, p->rows.type, COLUMNS_ALL);
         deal->deal = PLAN_NEW(p->arena, Deal, deal);
         deal->deal->shards = sink->shards;
@@ -115,11 +167,11 @@ static bool plan_files(struct planning *p, const struct node *path, const char *
     return true;
 }
 
-bool plan_file_sink(struct planning *p, const char *header)
+bool plan_file_sink(struct planning *p, Operator *encode, const char *header)
 {
     const struct node *path = config_require(&p->config, "path", "out/results");
-    if (!config_string(&p->config, "path", NULL))
+    if (!encode || !config_string(&p->config, "path", NULL))
         return false;
     return keys_include(KEYS("-", "/dev/stdout"), path->text) ? plan_standard_output(p, header)
-                                                              : plan_files(p, path, header);
+                                                              : plan_files(p, encode, path, header);
 }

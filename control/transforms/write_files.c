@@ -7,13 +7,16 @@
 
 static bool plan_write_to_text(struct planning *p)
 {
-    return format_plan_encode(p, FORMAT__TEXT) && plan_file_sink(p, "");
+    const char *header = config_string(&p->config, "header", NULL);
+    if (header && !str_ends_with(str_of(header), STR("\n")))
+        header = arena_printf(p->arena, "%s\n", header);
+    return plan_file_sink(p, format_plan_encode(p, FORMAT__TEXT), header ? header : "");
 }
 
 static bool plan_write_to_json(struct planning *p)
 {
-    return format_check_json_layout(p, true) && format_plan_encode(p, FORMAT__JSON_OBJECT) &&
-           plan_file_sink(p, "");
+    return format_check_json_layout(p, true) &&
+           plan_file_sink(p, format_plan_encode(p, FORMAT__JSON_OBJECT), "");
 }
 
 /* A branch to standard error. The rows themselves go on untouched. */
@@ -33,7 +36,7 @@ static bool plan_log_for_testing(struct planning *p)
 const struct transform write_to_text_transform = {
     .name = "WriteToText",
     .role = TRANSFORM_SINK,
-    .keys = KEYS(FILE_SINK_KEYS),
+    .keys = KEYS(FILE_SINK_KEYS, "header"),
     .plan = plan_write_to_text,
 };
 

@@ -54,6 +54,16 @@ static void find_lines(const struct buffer *text, const size_t *lengths,
     }
 }
 
+/* For a sink whose rows choose their files. It takes records singly, so failed ones may leave gaps.
+ */
+static void pass_values(struct op *op, const struct batch *batch, struct faults *faults,
+                        struct vec *columns)
+{
+    size_t count = op->plan->type->n_fields - 1;
+    const struct vec *values = evaluate_all(op, batch, faults) + op->plan->n_exprs - count;
+    memcpy(columns + 1, values, count * sizeof *columns);
+}
+
 static enum process_result encode_process(struct op *op, const struct batch *batch,
                                           uint64_t *cursor)
 {
@@ -74,6 +84,9 @@ static enum process_result encode_process(struct op *op, const struct batch *bat
         put_lines(&self->prefixed, prefix, records->strs, lengths, &faults);
         find_lines(&self->prefixed, lengths, &faults, records->strs);
     }
+
+    if (op->plan->type->n_fields > 1)
+        pass_values(op, batch, &faults, records);
 
     struct batch *output = batch_copy(faults.arena, batch);
     output->type = op->plan->type;

@@ -33,6 +33,8 @@ bool write_all(int fd, struct str bytes)
 
 static void *new_deflater(Compression compression)
 {
+    if (compression == COMPRESSION__UNCOMPRESSED)
+        return NULL;
     if (compression == COMPRESSION__ZSTD) {
         ZSTD_CCtx *context = ZSTD_createCCtx();
         ASSERT(context);
@@ -59,7 +61,7 @@ bool writer_open(struct writer *writer, const char *path, Compression compressio
         .path = memcpy(must_alloc(size), path, size),
         .fd = fd,
         .compression = compression,
-        .deflater = compression == COMPRESSION__UNCOMPRESSED ? NULL : new_deflater(compression),
+        .deflater = new_deflater(compression),
     };
     return true;
 }
@@ -118,6 +120,11 @@ static bool put(struct writer *writer, struct str bytes, bool last, struct error
 
 bool writer_write(struct writer *writer, struct str bytes, struct error *error)
 {
+    if (writer->fd < 0) {
+        if ((writer->fd = open(writer->path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0)
+            return error_set(error, "cannot open %s again: %m", writer->path);
+        writer->deflater = new_deflater(writer->compression);
+    }
     /* ISA-L counts in 32 bits. */
     for (size_t at = 0; at < bytes.len; at += 1024 * MIB)
         if (!put(writer, (struct str){bytes.ptr + at, MIN(bytes.len - at, 1024 * MIB)}, false,
@@ -128,19 +135,34 @@ bool writer_write(struct writer *writer, struct str bytes, struct error *error)
 
 bool writer_finish(struct writer *writer, struct error *error)
 {
-    return put(writer, STR_EMPTY, true, error);
+    return writer->fd < 0 || put(writer, STR_EMPTY, true, error);
+}
+
+static void release(struct writer *writer)
+{
+    if (writer->fd < 0)
+        return;
+    close(writer->fd);
+    writer->fd = -1;
+    if (writer->compression == COMPRESSION__ZSTD)
+        ZSTD_freeCCtx(writer->deflater);
+    else
+        free(writer->deflater);
+    buffer_free(&writer->pending);
+}
+
+bool writer_pause(struct writer *writer, struct error *error)
+{
+    bool finished = writer_finish(writer, error);
+    release(writer);
+    return finished;
 }
 
 void writer_close(struct writer *writer)
 {
     if (!writer->path)
         return;
-    close(writer->fd);
-    if (writer->compression == COMPRESSION__ZSTD)
-        ZSTD_freeCCtx(writer->deflater);
-    else
-        free(writer->deflater);
-    buffer_free(&writer->pending);
+    release(writer);
     free(writer->path);
     *writer = (struct writer){0};
 }

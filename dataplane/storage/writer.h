@@ -7,8 +7,8 @@
 
 /* Zero is a closed writer. */
 struct writer {
-    char *path; /* NULL while closed */
-    int fd;
+    char *path;    /* NULL while closed */
+    int fd;        /* -1 while paused */
     uint64_t size; /* of the file so far */
     Compression compression;
     void *deflater;
@@ -18,6 +18,12 @@ struct writer {
 bool writer_open(struct writer *writer, const char *path, Compression compression,
                  struct error *error);
 bool writer_write(struct writer *writer, struct str bytes, struct error *error);
+
+/*
+ * Writes out all that is held back, and gives up the descriptor and the memory until the next
+ * write. That one starts a new gzip member or zstd frame.
+ */
+bool writer_pause(struct writer *writer, struct error *error);
 
 /* Writes out all that is held back. Only writer_close() may follow. */
 bool writer_finish(struct writer *writer, struct error *error);

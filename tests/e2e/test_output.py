@@ -1,12 +1,14 @@
 """Which files a bounded job leaves behind."""
 
+import gzip
 import os
 import resource
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import chain, json_lines, schema, step, unordered
+from harness import chain, json_lines, parse_lines, schema, step, unordered
 
 ROWS = [{"n": n} for n in range(3000)]
 
@@ -123,3 +125,147 @@ def test_a_second_copy_of_a_running_job_is_refused(millrace):
     first.process.stdin.close()
     first.finish()
     assert millrace.rows("out/*") == ROWS[:10]
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("suffix", [".txt", ".gz", ".zst"])
+def test_a_small_output_is_one_file_with_one_header(millrace, suffix):
+    lines = [f"{n:099}" for n in range(60_000)]
+    for part in range(6):
+        millrace.write(f"in/{part}", "\n".join(lines[part::6]))
+    read = step("ReadFromText", path="in/*")
+    write = step("WriteToText", path="out/a", suffix=suffix, header="title")
+    millrace.run(chain(read, write), "--workers", 3)
+    assert millrace.files("out/*") == [f"out/a-00000-of-00001{suffix}"]
+
+    back = chain(step("ReadFromText", path="out/*"), step("WriteToText", path="-"))
+    header, *rest = millrace.run(back, "--workers", 1).stdout.decode().splitlines()
+    assert (header, sorted(rest)) == ("title", lines)
+
+
+def test_a_large_output_is_many_files_in_order(millrace):
+    rows = [{"n": n} for n in range(30_000)]
+    millrace.write("in.json", rows)
+    millrace.run(copy(roll_size="50K"), "--workers", 1)
+    assert millrace.files("out/*") == [f"out/top-0000{i}-of-00006" for i in range(6)]
+    assert millrace.rows("out/*") == rows
+
+
+def test_empty_shards_have_the_header(millrace):
+    write = step("WriteToText", path="out/a", num_shards=2, header="h", compression="gzip")
+    millrace.run(chain(step("Create", elements=["x"]), write))
+    texts = [gzip.decompress(millrace.read(name)) for name in millrace.files("out/*")]
+    assert sorted(texts) == [b"h\n", b"h\nx\n"]
+
+
+@pytest.mark.parametrize("parent", [None, "/dev/shm"])
+def test_temporary_files_can_be_elsewhere(millrace, parent):
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        job = millrace.start(copy("-", temp_directory=folder, num_shards=2))
+        job.send(json_lines(ROWS))
+        job.wait_for(lambda: os.listdir(folder))
+        assert not millrace.files("out/*")
+        job.process.stdin.close()
+        job.finish()
+        assert not os.listdir(folder)
+    assert millrace.files("out/*") == ["out/top-00000-of-00002", "out/top-00001-of-00002"]
+    assert unordered(millrace.rows("out/*")) == unordered(ROWS)
+
+
+def route(millrace, rows, path, *middle, args=(), status=0, sink=None, **options):
+    millrace.write("in.json", rows)
+    write = step("WriteToJson", path=path, **(sink or {}))
+    pipeline = chain(step("ReadFromJson", path="in.json"), *middle, write)
+    return millrace.run(pipeline, *args, status=status, **options)
+
+
+def test_no_value_leaves_the_folder_or_meets_another(millrace):
+    values = ["de", "..", ".", "../../x", "/etc", "a/b", "a%2Fb", "", None, "%null", "\0", "é"]
+    route(millrace, [{"k": k} for k in [*values, "x" * 256]], "out/{k}/", status=3)
+    names = ["de", "%2E.", "%2E", "%2E.%2F..%2Fx", "%2Fetc", "a%2Fb", "a%252Fb"]
+    names += ["%empty", "%null", "%25null", "%00", "é"]
+    assert millrace.files("out/*") == sorted(f"out/{name}" for name in names)
+    for value, name in zip(values, names, strict=True):
+        assert millrace.rows(f"out/{name}/part-00000-of-00001") == [{"k": value}]
+    assert [letter["reason"] for letter in millrace.dead_letters] == ["too_large"]
+
+
+def test_two_values_in_one_name_stay_apart(millrace):
+    route(millrace, [{"a": "x-y", "b": "z"}, {"a": "x", "b": "y-z"}], "out/{a}-{b}")
+    assert millrace.files("out/*") == ["out/x%2Dy-z-00000-of-00001", "out/x-y-z-00000-of-00001"]
+
+
+def test_a_row_whose_destination_fails_is_a_dead_letter(millrace):
+    route(millrace, [{"n": 1}, {"n": 0}, {"n": 1}], "out/{6 // n}", status=3)
+    assert millrace.rows("out/6-*") == [{"n": 1}, {"n": 1}]
+    assert [letter["element"] for letter in millrace.dead_letters] == [{"n": 0}]
+
+
+def test_destinations_of_the_last_run_go_and_neighbours_stay(millrace):
+    millrace.write("out/other-00000-of-00001", "mine")
+    route(millrace, [{"k": "a"}, {"k": "b"}], "out/{k}", sink={"num_shards": 2})
+    assert len(millrace.files("out/[ab]-0000[01]-of-00002")) == 4
+    route(millrace, [{"k": "b"}, {"k": "c"}], "out/{k}")
+    assert millrace.files("out/*") == [f"out/{k}-00000-of-00001" for k in ("b", "c", "other")]
+
+
+def test_two_sinks_that_choose_one_name_fail_the_job(millrace):
+    create = step("Create", name="In", elements=[{"k": "a"}])
+    sinks = [step("WriteToJson", name=p[4], input="In", path=p) for p in ("out/{k}", "out/a")]
+    result = millrace.run({"pipeline": {"transforms": [create, *sinks]}}, status=1)
+    assert "two sinks write" in result.stderr
+    assert not millrace.files("out/*")
+
+
+@pytest.mark.threads
+def test_many_destinations_need_few_descriptors(millrace):
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    rows = [{"n": n, "pad": "x" * 500} for n in range(80_000)]
+    options = {"args": ("--workers", 2), "sink": {"suffix": ".gz"}}
+    route(millrace, rows, "out/{n % 300}", preexec_fn=limit_descriptors, **options)
+    assert len(millrace.files("out/*")) == 300
+    found = parse_lines(gzip.decompress(millrace.read("out/7-00000-of-00001.gz")))
+    assert unordered(found) == unordered(rows[7::300])
+
+
+def in_windows(size):
+    windowing = {"type": "fixed", "size": size}
+    return step("AssignTimestamps", timestamp="t"), step("WindowInto", windowing=windowing)
+
+
+def test_each_window_has_a_file_and_a_later_run_replaces_them(millrace):
+    sink = {"windowed_writes": True}
+    route(millrace, [{"t": 500}], "out/w", *in_windows("1m"), sink=sink)
+    route(millrace, [{"t": 1}, {"t": 61}, {"t": 2}], "out/w", *in_windows("1m"), sink=sink)
+    assert {name: millrace.rows(name) for name in millrace.files("out/*")} == {
+        "out/w-1970-01-01T00:00:00-1970-01-01T00:01:00-00000-of-00001": [{"t": 1}, {"t": 2}],
+        "out/w-1970-01-01T00:01:00-1970-01-01T00:02:00-00000-of-00001": [{"t": 61}],
+    }
+
+
+def test_a_window_s_date_chooses_a_folder(millrace):
+    rows = [{"t": t} for t in (-1, 0, 7200)]
+    route(millrace, rows, "out/{window_start:%Y/%m-%d}/r", *in_windows("1h"))
+    assert millrace.rows("out/1969/12-31/r-00000-of-00001") == rows[:1]
+    assert millrace.rows("out/1970/01-01/r-00000-of-00001") == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("sink", "message"),
+    [
+        ({"path": "out/a@*"}, "reserved"),
+        ({"path": "out/a@10.json"}, "reserved"),
+        ({"path": "out/{nope}"}, "nope"),
+        ({"path": "out/{n"}, "never closed"),
+        ({"path": "out/{n / 2}"}, "str("),
+        ({"path": "out/{n}{n}"}, "run together"),
+        ({"path": "out/{n}/../a"}, "'../'"),
+        ({"path": "out/{window_start}"}, "WindowInto"),
+        ({"path": "out/a", "windowed_writes": True}, "WindowInto"),
+    ],
+)
+def test_mistakes_in_names_are_refused(millrace, sink, message):
+    pipeline = chain(step("ReadFromJson", path="in.json"), step("WriteToJson", **sink))
+    assert message in millrace.run(pipeline, status=2).stderr

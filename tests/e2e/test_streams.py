@@ -137,3 +137,28 @@ def test_a_stream_without_a_schema_keeps_fields_that_come_later(millrace):
         [{"n": 1, "note": None, "twice": 2}, {"n": 2, "note": "x", "twice": 4, "new": {"a": [1]}}]
     )
     assert [letter["reason"] for letter in millrace.dead_letters] == ["schema_mismatch", "failed"]
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_window_s_file_appears_whole_when_it_closes(millrace, workers):
+    pipeline = windowed(path="out/w", windowed_writes=True, roll_interval="1ms")
+    job = millrace.start(pipeline, "--checkpoint-interval", "5ms", "--workers", workers)
+    job.wait_until_running().send(json_lines({"t": 1, "k": f"k{n}"} for n in range(50)))
+    job.send(at(13, 14))
+    job.wait_for(lambda: millrace.files("out/w*"))
+    [first] = millrace.files("out/w*")
+    assert first.startswith("out/w-1970-01-01T00:00:00-1970-01-01T00:00:10-")
+    assert len(millrace.rows(first)) == 50
+    job.drain()
+    assert len(millrace.files("out/*")) == 2
+
+
+def test_a_stream_adds_files_to_each_destination(millrace):
+    pipeline = chain(SOURCE, step("WriteToJson", path="out/{k}/", roll_interval="1ms"))
+    job = millrace.start(pipeline, "--checkpoint-interval", "5ms")
+    for count, k in enumerate("aba", 1):
+        job.send(json_lines([{"t": count, "k": k}]))
+        job.wait_for(lambda count=count: len(millrace.files("out/*/part-*")) == count)
+    job.drain()
+    assert [row["t"] for row in millrace.rows("out/*/*")] == [1, 3, 2]
