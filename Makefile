@@ -7,12 +7,13 @@ WERROR ?=
 OPTIMIZE ?= $(if $(SANITIZE),-O1,-O3)
 VENV := build/venv
 PYTHON := $(VENV)/bin/python
+BEAM_VENV := build/beam-venv
 
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all help deps demo test check check-units check-e2e test-asan test-tsan lint format \
-        bench install clean
+        conformance bench install clean
 
 all: $(BUILD)/millrace $(BUILD)/millrace-dataplane ## build the two programs
 
@@ -38,6 +39,11 @@ test-asan: deps ## the same under AddressSanitizer and UndefinedBehaviorSanitize
 test-tsan: deps ## the rings and the shuffle under ThreadSanitizer
 	@$(MAKE) check BUILD=build/tsan SANITIZE=thread UNIT_PATTERN=test_rings \
 	    PYTEST_FLAGS='-m threads'
+
+conformance: deps ## run the pipeline cases on Apache Beam too, and compare the rows
+	@$(MAKE) all $(BEAM_VENV)/stamp
+	MILLRACE_BUILD=$(abspath $(BUILD)) $(BEAM_VENV)/bin/python -m pytest tests/e2e/conformance.py \
+	    --tb=short --disable-warnings $(PYTEST_FLAGS)
 
 bench: deps ## measure beside DuckDB, Polars and a bare DPDK loop (BENCH_FLAGS=--help)
 	@$(MAKE) all $(TOOLS) $(VENV)/bench.stamp
@@ -80,4 +86,10 @@ $(PYTHON):
 
 $(VENV)/%.stamp: tools/requirements-%.txt | $(PYTHON)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# Beam pins the versions of many libraries, so it has an environment of its own.
+$(BEAM_VENV)/stamp: tools/requirements-conformance.txt
+	python3 -m venv $(BEAM_VENV)
+	$(BEAM_VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

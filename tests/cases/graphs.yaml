@@ -10,13 +10,14 @@ pipeline:
     - type: MapToFields
       name: Explain
       input: Divide.bad
-      config: {language: python, fields: {element: element, msg: msg, traced: len(stack) > 0}}
+      config: {language: python, fields: {element: element, why: "'modulo by zero' in msg", traced: len(stack) > 0}}
     - {type: WriteToJson, name: Errors, input: Explain, config: {path: errors}}
 outputs:
   out: [{q: 3}]
-  errors: [{element: {a: 0, k: y}, msg: integer division or modulo by zero, traced: true}]
+  errors: [{element: {a: 0, k: y}, why: true, traced: true}]
 ---
 name: error_handling on a source, from a chain
+beam: false
 files: {in.json: "{\"a\": 1}\nbad\n"}
 pipeline:
   type: chain
@@ -41,6 +42,7 @@ pipeline:
 rows: [{k: a, n: 5}, {k: b, n: 3}]
 ---
 name: Flatten widens its inputs to one type
+beam: false
 pipeline:
   transforms:
     - {type: Create, name: A, config: {elements: [{x: 1, y: a}]}}
@@ -89,6 +91,7 @@ outputs:
   even: [{n: 2}]
 ---
 name: anchors, merges and settings without config
+beam: false
 text: |
   x-files: &files {num_shards: 2}
   pipeline:

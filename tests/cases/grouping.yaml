@@ -39,12 +39,14 @@ steps:
 rows: [{n: 3}]
 ---
 name: nested keys
+beam: false
 steps:
   - {type: Create, config: {elements: [{k: {l: [1, 2]}}, {k: {l: [1, 2]}}, {k: {l: []}}, {k: null}]}}
   - {type: Combine, config: {group_by: k, combine: {rows: count}}}
 rows: [{k: {l: [1, 2]}, rows: 2}, {k: {l: []}, rows: 1}, {k: null, rows: 1}]
 ---
 name: only count counts nulls
+beam: false
 steps:
   - {type: Create, config: {elements: [{k: a, n: 4}, {k: a, n: null}, {k: b, n: null}]}}
   - type: Combine
@@ -68,6 +70,7 @@ rows: [{k: fits, n: 9223372036854775807}]
 dead_letters: [{step: Combine, msg: "9223372036854775808 does not fit", element: {k: over, n: null}}]
 ---
 name: GroupByKey keeps whole rows, in order
+beam: false
 steps:
   - {type: Create, config: {elements: [{k: a, v: [1]}, {k: b, v: null}, {k: a, v: [2, 3]}]}}
   - {type: GroupByKey, config: {group_by: k}}

@@ -8,22 +8,25 @@ name: an integer past 53 bits keeps its digits
 files: {in.json: "{\"id\":9007199254740993}\n{\"id\":9007199254740992}\n"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
-  - {type: Filter, config: {keep: id > 9007199254740992}}
+  - {type: Filter, config: {language: python, keep: id > 9007199254740992}}
 rows: [{id: 9007199254740993}]
 ---
 name: an integer past 64 bits is never rounded
+beam: false
 files: {in.json: "{\"id\":123456789012345678901234567890}\n{\"id\":1}\n"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
 rows: [{id: 123456789012345678901234567890}, {id: 1}]
 ---
 name: a long integer among floats is never rounded
+beam: false
 files: {in.json: "{\"x\":9007199254740993}\n{\"x\":0.5}\n"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
 rows: [{x: 9007199254740993}, {x: 0.5}]
 ---
 name: the last of a repeated key counts, and case matters
+beam: false
 files: {in.json: "{\"k\":1,\"k\":2,\"K\":3}\n{\"k\":\"x\",\"K\":null,\"k\":2,\"K\":3}\n"}
 steps:
   - type: ReadFromJson
@@ -31,6 +34,7 @@ steps:
 rows: [{k: 2, K: 3}, {k: 2, K: 3}]
 ---
 name: missing and mistyped fields
+beam: false
 files:
   in.json: |
     {"id": 1, "age": 30, "extra": [1, {"a": 2}]}
@@ -57,6 +61,7 @@ dead_letters:
   - {reason: schema_mismatch, msg: the row should be an object}
 ---
 name: a field is checked even if nothing reads it
+beam: false
 files: {in.json: "{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":\"2\"}\n{\"a\":1,\"c\":01}\n"}
 steps:
   - type: ReadFromJson
@@ -66,6 +71,7 @@ rows: [{a: 1}]
 dead_letters: [{reason: schema_mismatch}, {reason: unparsable}]
 ---
 name: a schema as a JSON string, with arrays, maps and free objects
+beam: false
 files:
   in.json: |
     {"l": [{"x": 1}, {"x": 2.5}], "m": {"a": 1, "b": 2, "a": 3}, "any": {"z": [1, "two"]}, "s": null}
@@ -82,6 +88,7 @@ steps:
 rows: [{l: [{x: 1.0}, {x: 2.5}], m: {a: 3, b: 2}, any: {z: [1, two]}, s: null}]
 ---
 name: escapes survive a round trip
+beam: false
 files:
   in.json: |
     {"s": "a\"b\\c\/\b\f\n\r\t\u0000\u001f\u00e9\ud83d\ude00 é😀", "k\u0000ey": 1}
@@ -108,6 +115,7 @@ outputs:
 dead_letters: [{step: Filter, element: {v: n/a}}]
 ---
 name: one indented array
+beam: false
 files:
   in.json: |
     [
@@ -124,6 +132,7 @@ rows: [{a: 1, s: "], {\" \\"}, {a: 2, s: x}]
 dead_letters: [{payload: '{"a": oops}'}]
 ---
 name: indented objects, one after another
+beam: false
 files:
   in.json: |
     {
@@ -139,12 +148,14 @@ steps:
 rows: [{a: [1]}, {a: []}]
 ---
 name: an array that is cut off
+beam: false
 files: {in.json: "[{\"a\": 1},\n {\"a\": 2},\n"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
 fails: [in.json is cut off]
 ---
 name: a bad first line does not change how the rest is read
+beam: false
 files: {in.json: "[INFO] export\n{\"a\": 1,\n{\"a\": 2}\n{\"a\": 3}\n"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
@@ -152,18 +163,21 @@ rows: [{a: 2}, {a: 3}]
 dead_letters: [{payload: "[INFO] export"}, {payload: '{"a": 1,'}]
 ---
 name: a byte-order mark, CRLF, blank lines and no final newline
+beam: false
 files: {in.json: "\uFEFF{\"a\": 1}\r\n\r\n  \r\n\t{\"a\": 2} \r\n{\"a\": 3}"}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
 rows: [{a: 1}, {a: 2}, {a: 3}]
 ---
 name: text keeps its blank lines
+beam: false
 files: {in.txt: "\uFEFFone\r\n\r\ntwo"}
 steps:
   - {type: ReadFromText, config: {path: in.txt}}
 rows: [{line: one}, {line: ""}, {line: two}]
 ---
 name: an empty file
+beam: false
 files: {in.json: ""}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}
@@ -173,6 +187,7 @@ steps:
 rows: []
 ---
 name: patterns
+beam: false
 files:
   d/a.json: [{n: 1}]
   d/x/y/b.json: [{n: 2}]

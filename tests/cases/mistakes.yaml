@@ -100,6 +100,7 @@ steps: [{type: ReadFromText, config: {path: data}}]
 refused: ["`data/*`"]
 ---
 name: a grouping that could never fire
+beam: false
 steps:
   - {type: ReadFromText, config: {path: "-", follow: true}}
   - {type: Combine, config: {group_by: line, combine: {n: count}}}
@@ -112,6 +113,7 @@ steps:
 refused: ["`size` should be a duration"]
 ---
 name: too many windows for each row
+beam: false
 steps:
   - {type: Create, config: {elements: [1]}}
   - {type: WindowInto, windowing: {type: sliding, size: 1d, period: 1ms}}
@@ -130,6 +132,7 @@ steps:
 refused: ["Did you mean 'mean'?"]
 ---
 name: a misspelt type in a schema
+beam: false
 files: {in.json: ""}
 steps: [{type: ReadFromJson, config: {path: in.json, schema: {type: object, properties: {a: {type: interger}}}}}]
 refused: ["Did you mean 'integer'?"]
@@ -143,6 +146,7 @@ pipeline:
 refused: [exactly one field]
 ---
 name: two sinks with one path
+beam: false
 pipeline:
   transforms:
     - {type: Create, config: {elements: [1]}}

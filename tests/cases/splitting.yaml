@@ -42,6 +42,7 @@ outputs:
   errors: [{k: b, v: null}, {k: c, v: 5}]
 ---
 name: a dead letter after Explode holds the element, and fields that nothing read
+beam: false
 files: {in.json: [{v: [2, 0], note: x}]}
 steps:
   - {type: ReadFromJson, config: {path: in.json}}

@@ -3,8 +3,8 @@ steps:
   - {type: Create, config: {elements: [{t: -10}, {t: -1}, {t: 0}, {t: 9}, {t: 10}, {t: -11}]}}
   - {type: AssignTimestamps, config: {timestamp: t}}
   - {type: WindowInto, windowing: {type: fixed, size: 10s}}
-  - {type: Combine, config: {group_by: [], combine: {from: {value: t, fn: min}, to: {value: t, fn: max}}}}
-rows: [{from: -11, to: -11}, {from: -10, to: -1}, {from: 0, to: 9}, {from: 10, to: 10}]
+  - {type: Combine, config: {group_by: [], combine: {low: {value: t, fn: min}, high: {value: t, fn: max}}}}
+rows: [{low: -11, high: -11}, {low: -10, high: -1}, {low: 0, high: 9}, {low: 10, high: 10}]
 ---
 name: an offset, and windowing on the grouping itself
 steps:
@@ -57,6 +57,7 @@ steps:
 rows: [{n: 3}, {n: 1}]
 ---
 name: dates in every usual spelling, with their zones
+beam: false
 steps:
   - type: Create
     config:
@@ -77,6 +78,7 @@ rows: [{rows: 6}, {rows: 1}]
 dead_letters: [{element: {t: "01/02/2024"}}, {element: {t: "2023-02-29"}}]
 ---
 name: milliseconds are not taken for seconds
+beam: false
 steps:
   - {type: Create, config: {elements: [{ts: 1700000000000}]}}
   - {type: AssignTimestamps, config: {timestamp: ts}}
@@ -94,6 +96,7 @@ steps:
 rows: [{t: 303}, {t: 1}]
 ---
 name: a late row is a dead letter, and one behind in an open window is not
+beam: false
 files:
   in.json: [{t: 8}, {t: 9}, {t: 11}, {t: 7}, {t: 12}, {t: 6, note: too late}, {t: 10}]
 steps:
@@ -105,6 +108,7 @@ rows: [{t: 24}, {t: 33}]
 dead_letters: [{step: Combine, reason: late, element: {t: 6, note: too late}}]
 ---
 name: each file has its own watermark
+beam: false
 files:
   a.json: [{t: 100}, {t: 101}, {t: 102}]
   b.json: [{t: 1}, {t: 2}]
@@ -116,6 +120,7 @@ steps:
 rows: [{t: 303}, {t: 3}]
 ---
 name: a lone row from a day ahead makes no other late
+beam: false
 files:
   in.json: [{t: 1}, {t: 2}, {t: 86400}, {t: 3}, {t: 86401}, {t: 4}]
 steps:
@@ -126,6 +131,7 @@ steps:
 rows: [{t: 10}, {t: 172801}]
 ---
 name: a row that is late for one sliding window still counts in the next
+beam: false
 files:
   in.json: [{t: 10, n: 1}, {t: 11, n: 10}, {t: 7, n: 100}]
 steps:

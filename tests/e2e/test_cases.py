@@ -5,11 +5,28 @@ import yaml
 from harness import ROOT, chain, payload, step, unordered
 
 
-def load_cases():
+def all_cases():
     for path in sorted((ROOT / "tests/cases").glob("*.yaml")):
         for case in yaml.safe_load_all(path.read_text()):
-            for workers in (1,) if "refused" in case else (1, 3):
-                yield pytest.param(case, workers, id=f"{path.stem}: {case['name']}: {workers}")
+            yield f"{path.stem}: {case['name']}", case
+
+
+def each_run():
+    for name, case in all_cases():
+        for workers in (1,) if "refused" in case else (1, 3):
+            yield pytest.param(case, workers, id=f"{name}: {workers}")
+
+
+def write_files(millrace, case):
+    for name, content in case.get("files", {}).items():
+        millrace.write(name, content)
+
+
+def expected_rows(case):
+    """By the prefix of the files that hold them."""
+    if "refused" in case or "fails" in case:
+        return {}
+    return case.get("outputs") or {"out": case["rows"]}
 
 
 def pipeline_of(case):
@@ -27,10 +44,9 @@ def matches(letter, expected):
     return all(holds(key, value) for key, value in expected.items())
 
 
-@pytest.mark.parametrize(("case", "workers"), list(load_cases()))
+@pytest.mark.parametrize(("case", "workers"), list(each_run()))
 def test_case(millrace, case, workers):
-    for name, content in case.get("files", {}).items():
-        millrace.write(name, content)
+    write_files(millrace, case)
     expected_letters = case.get("dead_letters", [])
     status = 2 if "refused" in case else 1 if "fails" in case else 3 if expected_letters else 0
 
@@ -40,9 +56,8 @@ def test_case(millrace, case, workers):
         assert part in result.stderr
     if status in (1, 2):
         assert millrace.files("out*") == []
-    else:
-        for prefix, rows in (case.get("outputs") or {"out": case["rows"]}).items():
-            assert unordered(millrace.rows(f"{prefix}-*")) == unordered(rows)
+    for prefix, rows in expected_rows(case).items():
+        assert unordered(millrace.rows(f"{prefix}-*")) == unordered(rows)
     letters = millrace.dead_letters
     assert len(letters) == len(expected_letters), letters
     for expected in expected_letters:
