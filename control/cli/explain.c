@@ -38,7 +38,7 @@ static const char *unused_fields(struct arena *arena, const Plan *plan, uint32_t
     for (size_t i = 0; i < plan->n_operators; i++) {
         const Operator *op = plan->operators[i];
         if (op->step != step || op->kind_case != OPERATOR__KIND_DECODE ||
-            op->decode->format != FORMAT__JSON_OBJECT)
+            op->decode->syntax->format < FORMAT__JSON_OBJECT)
             continue;
         for (size_t j = 0; j < op->decode->schema->n_fields; j++)
             if (!op->live[j])

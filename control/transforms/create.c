@@ -68,9 +68,9 @@ static bool plan_create(struct planning *p)
     op->memory_source = PLAN_NEW(p->arena, MemorySource, memory_source);
     op->memory_source->lines = (ProtobufCBinaryData){lines.len, (uint8_t *)lines.ptr};
     p->rows.shapeless = !elements->count;
-    return format_plan_decode(p, &(struct record_format){FORMAT__JSON_OBJECT,
+    return format_plan_decode(p, &(struct record_format){format_syntax(p->arena, AS_JSON),
                                                          schema_of(p->arena, lines),
-                                                         SCHEMA_ORIGIN__INFERRED, true});
+                                                         SCHEMA_ORIGIN__INFERRED});
 }
 
 const struct transform create_transform = {

@@ -10,15 +10,16 @@
 #include "dataplane/data/window.h"
 #include "include/bounds.h"
 
-void plan_console_sink(struct planning *p, int fd, const char *header)
+ConsoleSink *plan_console_sink(struct planning *p, int fd, const char *header)
 {
     Operator *op = planning_add(p, OPERATOR__KIND_CONSOLE_SINK, NULL, COLUMNS_ALL);
     op->console_sink = PLAN_NEW(p->arena, ConsoleSink, console_sink);
     op->console_sink->fd = fd;
     op->console_sink->header = (char *)header;
+    return op->console_sink;
 }
 
-static bool plan_standard_output(struct planning *p, const char *header)
+static bool plan_standard_output(struct planning *p, const Encode *encode, const char *header)
 {
     for (const char *const *key = KEYS(FILE_ONLY_KEYS); *key; key++)
         if (config_get(&p->config, *key))
@@ -26,7 +27,7 @@ static bool plan_standard_output(struct planning *p, const char *header)
                                "`%s` is for files, not for standard output.", *key);
     planning_replaces_file(p, "/dev/stdout", config_get(&p->config, "path"));
     planning_explain(p, "writes to standard output at once");
-    plan_console_sink(p, STDOUT_FILENO, header);
+    plan_console_sink(p, STDOUT_FILENO, header)->bare = !encode->syntax->lines;
     return true;
 }
 
@@ -141,6 +142,7 @@ static bool plan_files(struct planning *p, Operator *encode, const struct node *
     sink->temporary_folder = (char *)config_string(config, "temp_directory", sink->folder);
     sink->temporary_prefix = (char *)planning_temporary_prefix(p);
     sink->header = (char *)header;
+    sink->bare = !encode->encode->syntax->lines;
     read_sharding(p, sink);
     read_compression(config, sink);
     refuse_reserved(config, "path");
@@ -172,6 +174,7 @@ bool plan_file_sink(struct planning *p, Operator *encode, const char *header)
     const struct node *path = config_require(&p->config, "path", "out/results");
     if (!encode || !config_string(&p->config, "path", NULL))
         return false;
-    return keys_include(KEYS("-", "/dev/stdout"), path->text) ? plan_standard_output(p, header)
-                                                              : plan_files(p, encode, path, header);
+    return keys_include(KEYS("-", "/dev/stdout"), path->text)
+               ? plan_standard_output(p, encode->encode, header)
+               : plan_files(p, encode, path, header);
 }

@@ -15,4 +15,4 @@
 bool plan_file_sink(struct planning *p, Operator *encode, const char *header);
 
 /* For standard output or standard error. */
-void plan_console_sink(struct planning *p, int fd, const char *header);
+ConsoleSink *plan_console_sink(struct planning *p, int fd, const char *header);

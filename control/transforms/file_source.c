@@ -4,10 +4,10 @@
 #include "control/transforms/formats.h"
 #include "control/transforms/input_files.h"
 
-FileSource *plan_file_source(struct planning *p, bool json)
+FileSource *plan_file_source(struct planning *p, Syntax *syntax)
 {
     FileSource *source = PLAN_NEW(p->arena, FileSource, file_source);
-    source->json = json;
+    source->syntax = syntax;
     source->follow = config_bool(&p->config, "follow", false);
     source->ordered = source->follow || planning_order_matters(p);
     if (!config_ok(&p->config) || !input_files_find(p, source))

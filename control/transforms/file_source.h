@@ -6,4 +6,4 @@
 #define FILE_SOURCE_KEYS "path", "follow"
 
 /* Reads FILE_SOURCE_KEYS. A decoder must follow. NULL after a mistake. */
-FileSource *plan_file_source(struct planning *p, bool json);
+FileSource *plan_file_source(struct planning *p, Syntax *syntax);

@@ -2,6 +2,7 @@
 
 #include "control/transforms/input_files.h"
 #include "dataplane/data/batch.h"
+#include "dataplane/format/csv_infer.h"
 #include "dataplane/format/json_infer.h"
 #include "dataplane/format/records.h"
 #include "include/bounds.h"
@@ -9,41 +10,57 @@
 #define SAMPLE_BYTES (256 * KIB)
 
 struct survey {
-    struct json_inference *inference;
+    const Syntax *syntax;
+    struct json_inference *json;
+    struct csv_inference csv;
+    struct error bad_header;
     struct records records;
     uint64_t studied_bytes;
     bool whole;     /* go on past the sample */
     bool cut_short; /* some of the input was not seen */
 };
 
+static uint64_t row_count(const struct survey *s)
+{
+    return s->csv.row_count + json_inference_row_count(s->json);
+}
+
 static bool has_sample(const struct survey *s)
 {
-    return s->studied_bytes >= SAMPLE_BYTES && json_inference_row_count(s->inference);
+    return s->studied_bytes >= SAMPLE_BYTES && row_count(s);
+}
+
+static void study(struct survey *s, const struct str *records, size_t count)
+{
+    if (s->syntax->csv && s->records.own_header.count)
+        csv_inference_learn(&s->csv, &s->records.own_header, records, count);
+    else if (has_sample(s))
+        json_inference_check(s->json, records, count);
+    else
+        json_inference_learn(s->json, records, count);
+    for (size_t i = 0; i < count; i++)
+        s->studied_bytes += records[i].len;
 }
 
 /* A file that cannot be read says nothing here. It fails the job, when the job gets to it. */
 static void survey_file(struct survey *s, const InputFile *file)
 {
-    struct error ignored = {0};
+    struct error cause = {0};
     struct str found[BATCH_ROWS];
-    enum records_result result = records_open(&s->records, file, true, 0, RANGE_TO_END, &ignored)
-                                     ? RECORDS_SOME
-                                     : RECORDS_FAILED;
+    enum records_result result =
+        records_open(&s->records, file, s->syntax, &cause) ? RECORDS_SOME : RECORDS_FAILED;
     while (result != RECORDS_END && result != RECORDS_WAIT && result != RECORDS_FAILED) {
         if ((s->cut_short = has_sample(s) && !s->whole))
             break;
         size_t count;
-        result = records_next(&s->records, found, BATCH_ROWS, &count, &ignored);
-        if (result != RECORDS_SOME)
-            continue;
-        if (has_sample(s)) {
-            json_inference_check(s->inference, found, count);
-            continue;
-        }
-        json_inference_learn(s->inference, found, count);
-        for (size_t i = 0; i < count; i++)
-            s->studied_bytes += found[i].len;
+        result = records_next(&s->records, found, BATCH_ROWS, &count, &cause);
+        if (result == RECORDS_SOME)
+            study(s, found, count);
     }
+    if (s->syntax->csv && result == RECORDS_END)
+        study(s, found, 0);
+    if (s->syntax->csv && result == RECORDS_FAILED && s->records.layout == LAYOUT_UNKNOWN)
+        error_set(&s->bad_header, "%s", cause.message);
     records_close(&s->records);
 }
 
@@ -52,7 +69,7 @@ static void survey_files(struct survey *s, const FileSource *source)
     do {
         for (size_t i = 0; i < source->n_files && !s->cut_short; i++)
             survey_file(s, source->files[i]);
-    } while (json_inference_must_recheck(s->inference));
+    } while (json_inference_must_recheck(s->json));
 }
 
 static bool survey_stream(struct arena *arena, struct survey *s, InputFile *pipe,
@@ -63,7 +80,7 @@ static bool survey_stream(struct arena *arena, struct survey *s, InputFile *pipe
         InputFile head = *pipe;
         head.fd = -1;
         survey_file(s, &head);
-        if (json_inference_row_count(s->inference) || !more)
+        if (row_count(s) || !more)
             return !error_is_set(error);
     }
 }
@@ -92,22 +109,43 @@ static bool survey_source(struct planning *p, struct survey *s, const FileSource
     return true;
 }
 
+/* A sample that leaves the meaning of a number open is not enough. */
+static const Type *csv_schema(struct planning *p, struct survey *s, const FileSource *source)
+{
+    CsvDialect *dialect = s->syntax->csv;
+    struct error cause = s->bad_header;
+    const Type *columns =
+        csv_inference_schema(&s->csv, p->arena, source->follow, &dialect->decimal, &cause);
+    if (!columns && s->cut_short) {
+        s->whole = true;
+        s->cut_short = false;
+        survey_files(s, source);
+        return csv_schema(p, s, source);
+    }
+    if (error_is_set(&cause))
+        config_fail(&p->config, NULL, "%s", cause.message);
+    return columns ? csv_dialect_take_schema(&p->config, dialect, columns) : NULL;
+}
+
 bool infer_schema(struct planning *p, const FileSource *source, struct record_format *format)
 {
-    struct survey s = {.inference = json_inference_new(),
+    struct survey s = {.syntax = format->syntax,
+                       .json = json_inference_new(),
+                       .csv.dialect = format->syntax->csv,
                        .whole = planning_must_scan(p) || source->follow};
     struct error cause = {0};
     if (!survey_source(p, &s, source, &cause))
         config_fail(&p->config, NULL, "%s", cause.message);
-    p->rows.shapeless = !json_inference_row_count(s.inference);
+    p->rows.shapeless = !row_count(&s) && !s.csv.count;
     if (p->rows.shapeless && source->follow && source->files[0]->head.len >= SAMPLE_BYTES)
-        config_fail(
-            &p->config, NULL,
-            "%s does not start with JSON objects, so no schema can be inferred. Give a `schema`.",
-            source->files[0]->path);
-    format->schema = json_inference_schema(s.inference, p->arena, source->follow);
+        config_fail(&p->config, NULL,
+                    "%s does not start with %s, so no schema can be inferred. Give a `schema`.",
+                    source->files[0]->path, s.syntax->csv ? "CSV rows" : "JSON objects");
+    format->schema = s.syntax->csv ? csv_schema(p, &s, source)
+                                   : json_inference_schema(s.json, p->arena, source->follow);
     format->origin = s.cut_short ? SCHEMA_ORIGIN__SAMPLED : SCHEMA_ORIGIN__INFERRED;
     records_free(&s.records);
-    json_inference_free(s.inference);
+    csv_inference_free(&s.csv);
+    json_inference_free(s.json);
     return config_ok(&p->config);
 }

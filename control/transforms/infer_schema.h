@@ -1,4 +1,4 @@
-/* A schema for JSON input that was given none. */
+/* A schema for JSON or CSV input that was given none. */
 #pragma once
 
 #include "control/transforms/formats.h"

@@ -1,24 +1,38 @@
-/* ReadFromText and ReadFromJson. */
-#include "control/pipeline/schema.h"
+/* ReadFromFiles, and Beam's names for it with one format each. */
 #include "control/transforms/file_source.h"
 #include "control/transforms/infer_schema.h"
 #include "control/transforms/transforms.h"
 
+static bool plan_read(struct planning *p, enum format_name name)
+{
+    struct record_format format;
+    if (!format_for_reading(p, name, MEDIUM_FILES, &format))
+        return false;
+    const FileSource *source = plan_file_source(p, format.syntax);
+    return source && (format.schema || infer_schema(p, source, &format)) &&
+           format_plan_decode(p, &format);
+}
+
 static bool plan_read_from_text(struct planning *p)
 {
-    struct record_format format = format_of_lines(p->arena);
-    return plan_file_source(p, false) && format_plan_decode(p, &format);
+    return plan_read(p, AS_TEXT);
 }
 
 static bool plan_read_from_json(struct planning *p)
 {
-    const struct node *schema = config_get(&p->config, "schema");
-    struct record_format format = {.format = FORMAT__JSON_OBJECT};
-    if (!format_check_json_layout(p, false) ||
-        (schema && !(format.schema = schema_row(&p->config, schema))))
-        return false;
-    const FileSource *source = plan_file_source(p, true);
-    return source && (schema || infer_schema(p, source, &format)) && format_plan_decode(p, &format);
+    return format_check_json_layout(p, false) && plan_read(p, AS_JSON);
+}
+
+static bool plan_read_from_csv(struct planning *p)
+{
+    return plan_read(p, AS_CSV);
+}
+
+static bool plan_read_from_files(struct planning *p)
+{
+    if (!config_get(&p->config, "layout"))
+        config_require(&p->config, "format", "RAW");
+    return plan_read(p, format_choose(p, AS_RAW));
 }
 
 const struct transform read_from_text_transform = {
@@ -33,4 +47,20 @@ const struct transform read_from_json_transform = {
     .role = TRANSFORM_SOURCE,
     .keys = KEYS(FILE_SOURCE_KEYS, JSON_LAYOUT_KEYS, "schema", "error_handling"),
     .plan = plan_read_from_json,
+};
+
+const struct transform read_from_csv_transform = {
+    .name = "ReadFromCsv",
+    .role = TRANSFORM_SOURCE,
+    .keys = KEYS(FILE_SOURCE_KEYS, CSV_KEYS, CSV_READ_KEYS, CSV_HEADER_KEYS, "filename_column",
+                 "schema", "error_handling"),
+    .plan = plan_read_from_csv,
+};
+
+const struct transform read_from_files_transform = {
+    .name = "ReadFromFiles",
+    .role = TRANSFORM_SOURCE,
+    .keys = KEYS(FILE_SOURCE_KEYS, FORMAT_READ_KEYS, CSV_HEADER_KEYS, "filename_column",
+                 "error_handling"),
+    .plan = plan_read_from_files,
 };

@@ -99,8 +99,8 @@ static bool plan_read_from_udp(struct planning *p)
     struct record_format format;
     if (!config_ok(&p->config) || !format_of_messages(p, &format))
         return false;
-    source->lines = format.lines;
-    source->skips_blank_lines = format.format == FORMAT__JSON_OBJECT;
+    source->lines = format.syntax->lines;
+    source->skips_blank_lines = format.syntax->format != FORMAT__TEXT;
     Type *record = format_record_type(p->arena);
     read_metadata(p, source, record);
     if (!config_ok(&p->config))
@@ -114,6 +114,6 @@ static bool plan_read_from_udp(struct planning *p)
 const struct transform read_from_udp_transform = {
     .name = "ReadFromUdp",
     .role = TRANSFORM_SOURCE,
-    .keys = KEYS(UDP_KEYS, "schema", "error_handling", "metadata", "join_on"),
+    .keys = KEYS(UDP_KEYS, FORMAT_READ_KEYS, "error_handling", "metadata", "join_on"),
     .plan = plan_read_from_udp,
 };

@@ -5,8 +5,7 @@
 #include "dataplane/base/ip.h"
 
 #define UDP_KEYS                                                                                   \
-    "port", "address", "format", "pcap", "interface", "device", "local_address", "vlan", "mtu",    \
-        "queues"
+    "port", "address", "pcap", "interface", "device", "local_address", "vlan", "mtu", "queues"
 
 #define DEFAULT_UDP_ADDRESS "127.0.0.1"
 

@@ -67,16 +67,15 @@ static UdpSink *read_sink(struct planning *p)
 
 static bool plan_write_to_udp(struct planning *p)
 {
-    static const Format formats[] = {FORMAT__JSON_OBJECT, FORMAT__TEXT, FORMAT__RAW};
     UdpSink *sink = read_sink(p);
-    Format format = formats[config_choice(&p->config, "format", KEYS("JSON", "TEXT", "RAW"), 0)];
+    enum format_name format = format_choose(p, AS_JSON);
     if (config_ok(&p->config) && sink->attachment->via == VIA__CAPTURE) {
         const char *path = sink->attachment->name;
         const struct node *at = config_get(&p->config, "pcap");
         planning_claim(p, udp_describe(p->arena, sink->attachment), at);
         planning_replaces_file(p, path, at);
     }
-    if (!config_ok(&p->config) || !format_plan_encode(p, format))
+    if (!config_ok(&p->config) || !format_plan_encode(p, format, MEDIUM_MESSAGES))
         return false;
 
     char endpoint[ENDPOINT_TEXT_MAX];
@@ -90,6 +89,6 @@ static bool plan_write_to_udp(struct planning *p)
 const struct transform write_to_udp_transform = {
     .name = "WriteToUdp",
     .role = TRANSFORM_SINK,
-    .keys = KEYS(UDP_KEYS, "local_port", "ttl", "gateway", "mac"),
+    .keys = KEYS(UDP_KEYS, FORMAT_WRITE_KEYS, "local_port", "ttl", "gateway", "mac"),
     .plan = plan_write_to_udp,
 };

@@ -63,3 +63,11 @@ const struct batch *batch_filter(struct arena *arena, const struct batch *batch,
     }
     return count == batch->count ? batch : batch_take(arena, batch, rows, count);
 }
+
+struct str batch_joined(struct arena *arena, const struct batch *batch)
+{
+    char *joined = arena_alloc(arena, batch_lines(batch, 0, batch->count).len), *end = joined;
+    for (size_t row = 0; row < batch->count; row++)
+        end = str_copy_padded(end, batch->columns[0].strs[row]);
+    return str_between(joined, end);
+}

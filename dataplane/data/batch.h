@@ -8,6 +8,8 @@
 
 #define BATCH_ROWS 1024
 
+struct csv_header;
+
 /* A time for each row, or one for all of them. */
 struct times {
     const int64_t *each; /* NULL: every row has `all` */
@@ -51,6 +53,10 @@ struct origin {
     struct faults faults;
     /* Appends a JSON object, such as {"file":"a.json","offset":12}. */
     void (*describe)(const struct origin *origin, size_t record, struct buffer *out);
+    /* Decodes one field that was pruned. NULL if the records are JSON objects. */
+    struct vec (*recover)(const struct origin *origin, size_t record, const Field *field,
+                          struct arena *arena);
+    const struct csv_header *header; /* of the CSV file that the records are from, if any */
 };
 
 struct batch {
@@ -110,3 +116,6 @@ static inline struct str batch_lines(const struct batch *batch, size_t first, si
     const struct str *last = &batch->columns[0].strs[first + count - 1];
     return str_between(batch->columns[0].strs[first].ptr, last->ptr + last->len + 1);
 }
+
+/* All of the encoded records, with nothing between them. */
+struct str batch_joined(struct arena *arena, const struct batch *batch);

@@ -32,8 +32,13 @@ struct vec vec_new(struct arena *arena, const Type *type, size_t count)
 struct vec vec_new_null(struct arena *arena, const Type *type, size_t count)
 {
     struct vec vec = vec_new(arena, type, count);
-    for (size_t row = 0; row < count; row++)
-        vec_set_null(arena, &vec, count, row);
+    vec.nulls = memset(arena_alloc(arena, count), 1, count);
+    memset(vec.data, 0, count * kind_width(type->kind));
+    if (kind_width(type->kind) == sizeof(struct str))
+        for (size_t row = 0; row < count; row++)
+            vec.strs[row] = STR_EMPTY;
+    for (size_t i = 0; i < type->n_fields; i++)
+        vec.children[i] = vec_new_null(arena, type->fields[i]->type, count);
     return vec;
 }
 

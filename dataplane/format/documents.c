@@ -12,7 +12,7 @@ static const char *skip_space(const char *p, const char *end)
     return p;
 }
 
-enum json_layout json_layout_of(struct str start)
+enum layout json_layout_of(struct str start)
 {
     const char *end = start.ptr + start.len;
     const char *first = skip_space(start.ptr, end);

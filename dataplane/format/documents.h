@@ -2,14 +2,9 @@
 #pragma once
 
 #include "dataplane/base/str.h"
+#include "dataplane/format/layout.h"
 
-enum json_layout {
-    LAYOUT_UNKNOWN, /* more of the file is needed to tell */
-    LAYOUT_LINES,
-    LAYOUT_DOCUMENTS,
-};
-
-enum json_layout json_layout_of(struct str start);
+enum layout json_layout_of(struct str start);
 
 /* Zero is the start of a file. */
 struct documents {

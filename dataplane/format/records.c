@@ -6,24 +6,59 @@
 /* Well within the second-level cache, where the decoder then finds it. */
 #define READ_BYTES (256 * KIB)
 #define LAYOUT_PROBE_BYTES (64 * KIB)
+#define HEADER_PROBE_BYTES (4 * MIB)
 #define BYTE_ORDER_MARK STR("\xef\xbb\xbf")
 
-bool records_open(struct records *r, const InputFile *file, bool json, uint64_t begin, uint64_t end,
+static enum layout layout_of(const Syntax *syntax)
+{
+    if (syntax->format == FORMAT__BINARY && binary_shows_size(syntax->layout))
+        return LAYOUT_PACKED;
+    return syntax->lines ? LAYOUT_UNKNOWN : LAYOUT_WHOLE;
+}
+
+bool records_open(struct records *r, const InputFile *file, const Syntax *syntax,
                   struct error *error)
 {
+    csv_header_free(&r->own_header);
     *r = (struct records){
-        .json = json,
-        .range_end = end,
+        .syntax = syntax,
+        .range_end = RANGE_TO_END,
         .text = {.data = r->text.data, .capacity = r->text.capacity},
-        .text_offset = begin ? begin - 1 : 0,
-        .layout = begin ? LAYOUT_LINES : LAYOUT_UNKNOWN,
-        .seeking_start = begin > 0,
+        .layout = layout_of(syntax),
+        .walker.layout = syntax->layout,
     };
     buffer_reserve(&r->text, 0);
-    if (!reader_open(&r->reader, file, error))
+    return reader_open(&r->reader, file, error);
+}
+
+static void start_at(struct records *r, uint64_t offset, enum layout layout)
+{
+    r->text_offset = offset;
+    r->layout = layout;
+    reader_seek(&r->reader, offset);
+}
+
+bool records_open_range(struct records *r, struct seams *seams, const Syntax *syntax,
+                        uint64_t begin, uint64_t end, struct error *error)
+{
+    if (!records_open(r, seams->file, syntax, error))
         return false;
-    if (begin)
-        reader_seek(&r->reader, r->text_offset);
+    size_t range = begin / seams->range_bytes;
+    r->seams = seams;
+    r->range_end = end;
+    r->seeking_start = begin > seams->header.size;
+    if (syntax->format == FORMAT__CSV) {
+        start_at(r, seams_offset(seams, range), LAYOUT_CSV);
+        return (end == RANGE_TO_END || seams_cross(seams, range, &r->reader, &r->text, error)) &&
+               seams_state(seams, range, &r->cursor.state, error);
+    }
+    if (syntax->format == FORMAT__BINARY) {
+        size_t size = syntax->layout->common->size;
+        start_at(r, (begin + size - 1) / size * size, LAYOUT_PACKED);
+        r->seeking_start = false;
+    } else if (begin) {
+        start_at(r, begin - 1, LAYOUT_LINES);
+    }
     return true;
 }
 
@@ -35,6 +70,7 @@ void records_close(struct records *r)
 void records_free(struct records *r)
 {
     records_close(r);
+    csv_header_free(&r->own_header);
     buffer_free(&r->text);
 }
 
@@ -57,32 +93,55 @@ static enum read_result read_more(struct records *r, struct error *error)
     enum read_result result = stopped ? READ_END : reader_read(&r->reader, &r->text, size, error);
     if (result == READ_WAIT && r->stop_offset)
         result = READ_END;
+    r->quiet = result == READ_WAIT;
     if (result == READ_END) {
         r->ended = true;
-        if (r->oversized || (r->text.len && r->text.data[r->text.len - 1] != '\n'))
+        if (r->syntax->lines &&
+            (r->oversized || (r->text.len && r->text.data[r->text.len - 1] != '\n')))
             buffer_put(&r->text, '\n');
     }
     return result;
 }
 
-static void find_layout(struct records *r)
+static bool find_csv_header(struct records *r, struct error *error)
+{
+    struct str text = unused_text(r);
+    enum csv_supply supply = r->ended || text.len >= HEADER_PROBE_BYTES ? CSV_ALL
+                             : r->quiet                                 ? CSV_QUIET
+                                                                        : CSV_MORE_COMING;
+    if (!csv_header_find(&r->own_header, r->syntax->csv, r->reader.file->path, text, supply, error))
+        return !error_is_set(error);
+    r->layout = LAYOUT_CSV;
+    r->used += r->own_header.size;
+    r->own_header.size = r->text_offset + r->used;
+    return true;
+}
+
+/* Leaves the layout unknown if it needs more text. */
+static bool find_layout(struct records *r, struct error *error)
 {
     struct str start = unused_text(r);
     if (!r->ended && start.len < BYTE_ORDER_MARK.len && str_starts_with(BYTE_ORDER_MARK, start))
-        return;
+        return true;
     if (str_starts_with(start, BYTE_ORDER_MARK))
         r->used += BYTE_ORDER_MARK.len;
-    r->layout = r->json ? json_layout_of(unused_text(r)) : LAYOUT_LINES;
+    if (r->syntax->format == FORMAT__CSV)
+        return find_csv_header(r, error);
+    r->layout =
+        r->syntax->format == FORMAT__JSON_OBJECT ? json_layout_of(unused_text(r)) : LAYOUT_LINES;
     if (r->layout == LAYOUT_UNKNOWN && (r->ended || start.len >= LAYOUT_PROBE_BYTES))
         r->layout = LAYOUT_LINES;
+    return true;
 }
 
 static void seek_start(struct records *r)
 {
-    struct str text = unused_text(r);
-    const char *newline = memchr(text.ptr, '\n', text.len);
-    r->used = newline ? (size_t)(newline + 1 - r->text.data) : r->text.len;
-    r->seeking_start = !newline;
+    struct str text = unused_text(r), passed;
+    r->seeking_start = r->layout == LAYOUT_CSV ? !ISA_PICK(csv_split)(r->seams->header.marks,
+                                                                      &r->cursor, &text, &passed, 1)
+                                               : !lines_split(&text, &passed, 1);
+    r->used = r->text.len - (r->seeking_start ? 0 : text.len);
+    r->cursor.scanned = 0;
 }
 
 static size_t split(struct records *r, struct str *found, size_t limit)
@@ -91,6 +150,12 @@ static size_t split(struct records *r, struct str *found, size_t limit)
     size_t count = 0;
     if (r->layout == LAYOUT_DOCUMENTS)
         count = documents_split(&r->documents, &text, found, limit);
+    else if (r->layout == LAYOUT_CSV)
+        count = ISA_PICK(csv_split)(records_header(r)->marks, &r->cursor, &text, found, limit);
+    else if (r->layout == LAYOUT_PACKED)
+        count = r->oversized ? 0 : binary_split(&r->walker, &text, found, limit);
+    else if (r->layout == LAYOUT_WHOLE)
+        return 0;
     else if (!r->searched || memchr(text.ptr + r->searched, '\n', text.len - r->searched))
         count = lines_split(&text, found, limit);
     r->searched = count < limit ? text.len : 0;
@@ -98,11 +163,30 @@ static size_t split(struct records *r, struct str *found, size_t limit)
     return count;
 }
 
+static size_t keep_csv_rows(const struct csv_header *header, struct str *found, size_t count)
+{
+    const struct csv_marks marks = header->marks;
+    const uint64_t header_start = header->record.len >= 8 ? load_u64(header->record.ptr) : 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        char first = *found[i].ptr;
+        bool suspect = ((uint8_t)first <= ' ') | (first == marks.delimiter) |
+                       (first == marks.comment) |
+                       (header_start ? load_u64(found[i].ptr) == header_start
+                                     : found[i].len == header->record.len);
+        if (LIKELY(!suspect) || !csv_is_filler(header, found[i]))
+            found[kept++] = found[i];
+    }
+    return kept;
+}
+
 static size_t keep_own_rows(const struct records *r, struct str *found, size_t count)
 {
     while (count && records_offset_of(r, found[count - 1]) >= r->range_end)
         count--;
-    if (!r->json)
+    if (r->layout == LAYOUT_CSV)
+        return keep_csv_rows(records_header(r), found, count);
+    if (r->syntax->format != FORMAT__JSON_OBJECT)
         return count;
     size_t kept = 0;
     while (kept < count && LIKELY(*found[kept].ptr == '{'))
@@ -119,7 +203,7 @@ static struct str take_unfinished(struct records *r)
     struct str text = unused_text(r);
     r->used = r->text.len;
     r->documents.scanned -= MIN(r->documents.scanned, text.len);
-    r->searched = 0;
+    r->searched = r->cursor.scanned = 0;
     return text;
 }
 
@@ -135,9 +219,10 @@ static enum records_result finish(struct records *r, struct str *found, size_t *
     }
     if (r->used == r->text.len && !r->oversized)
         return RECORDS_END;
-    /* An object that was never closed. It ends in the newline that read_more() made sure of. */
+    /* What was never finished. If it is text, it ends in the newline that read_more() made sure of.
+     */
     found[0] = take_unfinished(r);
-    found[0].len -= found[0].len > 0;
+    found[0].len -= r->syntax->lines && found[0].len;
     *count = 1;
     return RECORDS_SOME;
 }
@@ -147,8 +232,8 @@ enum records_result records_next(struct records *r, struct str *found, size_t li
 {
     *count = 0;
     for (;;) {
-        if (r->layout == LAYOUT_UNKNOWN)
-            find_layout(r);
+        if (r->layout == LAYOUT_UNKNOWN && !find_layout(r, error))
+            return RECORDS_FAILED;
         if (r->seeking_start)
             seek_start(r);
         if (r->text_offset + r->used >= r->range_end && !r->oversized)
@@ -175,26 +260,40 @@ enum records_result records_next(struct records *r, struct str *found, size_t li
             return RECORDS_PIECE;
         }
 
+        /* A pipe that has gone quiet may have to make do with the header that it has shown. */
+        bool look_again = r->layout == LAYOUT_UNKNOWN && !r->quiet;
         enum read_result result = read_more(r, error);
-        if (result == READ_WAIT || result == READ_FAILED)
+        if (result == READ_FAILED || (result == READ_WAIT && !look_again))
             return result == READ_WAIT ? RECORDS_WAIT : RECORDS_FAILED;
     }
 }
 
-bool records_can_split(const InputFile *file, bool json)
+static bool has_findable_records(const struct records *r)
+{
+    const BinaryLayout *packed = r->syntax->layout;
+    if (r->layout == LAYOUT_PACKED)
+        return !packed->header->size && !packed->length && !packed->selector;
+    return r->layout == LAYOUT_LINES || r->layout == LAYOUT_CSV;
+}
+
+struct seams *records_find_seams(const InputFile *file, const Syntax *syntax, uint64_t range_bytes)
 {
     if (file->pipe)
-        return false;
+        return NULL;
     /* A file that cannot be read is not split. Whoever reads it then reports why. */
     struct error ignored = {0};
     struct records r = {0};
-    bool readable = records_open(&r, file, json, 0, LAYOUT_PROBE_BYTES, &ignored);
-    while (readable && r.layout == LAYOUT_UNKNOWN) {
-        readable = read_more(&r, &ignored) != READ_FAILED;
-        find_layout(&r);
+    bool readable = records_open(&r, file, syntax, &ignored);
+    r.range_end = LAYOUT_PROBE_BYTES;
+    while (readable && (r.layout == LAYOUT_UNKNOWN || !(r.reader.identified || r.ended)))
+        readable = read_more(&r, &ignored) != READ_FAILED &&
+                   (r.layout != LAYOUT_UNKNOWN || find_layout(&r, &ignored));
+    struct seams *seams = NULL;
+    if (readable && has_findable_records(&r) && r.reader.compression == COMPRESSION__UNCOMPRESSED) {
+        seams = seams_new(file, range_bytes);
+        seams->header = r.own_header;
+        r.own_header = (struct csv_header){0};
     }
-    bool can_split =
-        readable && r.layout == LAYOUT_LINES && r.reader.compression == COMPRESSION__UNCOMPRESSED;
     records_free(&r);
-    return can_split;
+    return seams;
 }

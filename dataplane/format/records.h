@@ -1,13 +1,14 @@
-/* The records of a file, or of one range of it: its lines, or its JSON rows. */
+/* The records of a file, or of one range of it: its lines, rows or messages. */
 #pragma once
 
+#include "dataplane/format/binary.h"
 #include "dataplane/format/documents.h"
-#include "dataplane/storage/reader.h"
+#include "dataplane/format/seams.h"
 
 #define RANGE_TO_END UINT64_MAX
 
 enum records_result {
-    RECORDS_SOME,  /* perhaps none: blank lines are not JSON rows */
+    RECORDS_SOME,  /* perhaps none: blank lines are not rows */
     RECORDS_PIECE, /* one piece of a record that is too large to hold; more follow */
     RECORDS_LAST_PIECE,
     RECORDS_WAIT, /* for `reader.fd` */
@@ -18,7 +19,8 @@ enum records_result {
 /* Zero is closed. One of these can be opened many times, and keeps its buffer. */
 struct records {
     struct reader reader;
-    bool json;
+    const Syntax *syntax;
+    struct seams *seams;  /* for a range of a file */
     uint64_t stop_offset; /* if the user sets it, a pipe ends when it is empty or gets this far */
     uint64_t range_end;
 
@@ -26,23 +28,38 @@ struct records {
     uint64_t text_offset; /* where `text` begins, in the decompressed file */
     size_t used;
     size_t searched; /* bytes after `used` that are known to hold no newline */
-    enum json_layout layout;
+    enum layout layout;
     struct documents documents;
+    struct csv_header own_header;
+    struct csv_cursor cursor;
+    struct binary_walker walker;
+    bool quiet;         /* the last read found a pipe empty */
     bool seeking_start; /* inside a line that belongs to the range before */
     bool oversized;
     bool ended;
 };
 
+/* The reader keeps both pointers. */
+bool records_open(struct records *records, const InputFile *file, const Syntax *syntax,
+                  struct error *error);
+
+/* What the readers of a file's ranges need, or NULL if the file can only be read whole. */
+struct seams *records_find_seams(const InputFile *file, const Syntax *syntax, uint64_t range_bytes);
+
 /*
- * A record belongs to the range that holds its first byte. Only a file for which
- * records_can_split() is true may be read in ranges.
+ * A record belongs to the range that holds its first byte. `begin` and `end` are neighbouring
+ * multiples of the seams' `range_bytes`, unless the range is the last and goes RANGE_TO_END.
  */
-bool records_open(struct records *records, const InputFile *file, bool json, uint64_t begin,
-                  uint64_t end, struct error *error);
+bool records_open_range(struct records *records, struct seams *seams, const Syntax *syntax,
+                        uint64_t begin, uint64_t end, struct error *error);
 void records_close(struct records *records);
 void records_free(struct records *records);
 
-bool records_can_split(const InputFile *file, bool json);
+/* For an origin, once there have been records. */
+static inline const struct csv_header *records_header(const struct records *records)
+{
+    return records->seams ? &records->seams->header : &records->own_header;
+}
 
 /* The records are as lines_split() gives them, and last until the next call. */
 enum records_result records_next(struct records *records, struct str *found, size_t limit,

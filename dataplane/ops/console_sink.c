@@ -112,7 +112,8 @@ static enum process_result sink_process(struct op *op, const struct batch *batch
 {
     (void)cursor;
     struct console *console = op->shared;
-    struct str lines = batch_lines(batch, 0, batch->count);
+    struct str lines = op->plan->console_sink->bare ? batch_joined(op_scratch(op), batch)
+                                                    : batch_lines(batch, 0, batch->count);
     struct text *text = must_alloc(sizeof *text + lines.len);
     *text = (struct text){op->worker, lines.len};
     memcpy(text->bytes, lines.ptr, lines.len);

@@ -1,29 +1,94 @@
 /* Makes a source's records into rows. */
+#include "dataplane/format/binary_decode.h"
+#include "dataplane/format/csv_decode.h"
 #include "dataplane/format/json_decode.h"
 #include "dataplane/ops/ops.h"
 
 struct decode {
     struct op op;
     struct json_decoder *json;
+    struct csv_decoder csv;
+    struct binary_decoder *binary;
+    bool told_of_missing_column;
+
+    /* Stands in for the source's origin, where only the decoder can recover a pruned field. */
+    struct origin origin;
+    const struct origin *source;
 };
 
 static bool decode_open(struct op *op, struct error *error)
 {
     (void)error;
+    struct decode *self = (struct decode *)op;
     const Decode *plan = op->plan->decode;
-    if (plan->format == FORMAT__JSON_OBJECT)
-        ((struct decode *)op)->json = json_decoder_new(&(struct json_options){
+    if (plan->syntax->format == FORMAT__JSON_OBJECT) {
+        self->json = json_decoder_new(&(struct json_options){
             .type = plan->schema,
             .origin = plan->origin,
             .live = op->plan->live,
             .whole_row_used = plan->whole_row_used,
         });
+    } else if (plan->syntax->format == FORMAT__CSV) {
+        self->csv = (struct csv_decoder){.plan = plan, .live = op->plan->live};
+    } else if (plan->syntax->format == FORMAT__BINARY) {
+        self->binary = must_zalloc(sizeof *self->binary);
+        self->binary->walker.layout = plan->syntax->layout;
+        self->binary->schema = plan->schema;
+    }
     return true;
 }
 
 static void decode_close(struct op *op)
 {
-    json_decoder_free(((struct decode *)op)->json);
+    struct decode *self = (struct decode *)op;
+    json_decoder_free(self->json);
+    csv_decoder_free(&self->csv);
+    free(self->binary);
+}
+
+static void describe(const struct origin *origin, size_t record, struct buffer *out)
+{
+    const struct decode *self = CONTAINER_OF(origin, struct decode, origin);
+    self->source->describe(self->source, self->binary ? self->binary->messages[record] : record,
+                           out);
+}
+
+static struct vec recover(const struct origin *origin, size_t record, const Field *field,
+                          struct arena *arena)
+{
+    struct decode *self = CONTAINER_OF(origin, struct decode, origin);
+    const Type *schema = self->op.plan->decode->schema;
+    int index = type_find_field(schema, field->name);
+    if (index < 0)
+        return vec_new_null(arena, field->type, 1);
+    if (!self->binary)
+        return csv_decode_field(&self->csv, arena, origin->records[record], (size_t)index);
+    protobuf_c_boolean *live = arena_zalloc(arena, schema->n_fields * sizeof *live);
+    struct vec *columns = ARENA_ARRAY(arena, struct vec, schema->n_fields);
+    live[index] = true;
+    binary_unpack(self->binary, arena, live, record, 1, columns);
+    return columns[index];
+}
+
+/* The rows of `records`, with room for the decoded columns and then the source's metadata. */
+static struct batch *make_rows(struct decode *self, struct batch *records)
+{
+    const Type *type = self->op.plan->type;
+    size_t decoded_count = self->op.plan->decode->schema->n_fields;
+    struct vec *columns = ARENA_ARRAY(op_scratch(&self->op), struct vec, type->n_fields);
+    for (size_t i = decoded_count; i < type->n_fields; i++)
+        columns[i] = records->columns[1 + i - decoded_count];
+    records->type = type;
+    records->columns = columns;
+    records->mirrors_record = self->json && decoded_count == type->n_fields;
+    if (self->binary || self->csv.plan) {
+        self->source = records->origin;
+        self->origin = (struct origin){
+            .records = self->source->records, .describe = describe, .recover = recover};
+        records->origin = &self->origin;
+        records->origin_rows = NULL;
+    }
+    return records;
 }
 
 static void check_text(const struct str *records, struct faults *faults)
@@ -44,48 +109,94 @@ static void report_conflict(struct op *op)
     op_stop_job(op);
 }
 
+static COLD void check_header(struct decode *self)
+{
+    const CsvDialect *dialect = self->op.plan->decode->syntax->csv;
+    for (size_t i = 0; i < dialect->n_names && dialect->declared; i++) {
+        if (self->csv.present[i])
+            continue;
+        if (!self->op.plan->decode->schema->fields[i]->type->nullable)
+            op_fail(&self->op,
+                    "%s has no column '%s', which the schema requires. Its header is: %.*s",
+                    self->csv.path.ptr, dialect->names[i],
+                    STR_ARGS(utf8_truncate(self->csv.header, 200)));
+        else if (!self->told_of_missing_column)
+            op_notice(&self->op, "%s has no column '%s', so that field is null.",
+                      self->csv.path.ptr, dialect->names[i]);
+        self->told_of_missing_column = true;
+    }
+}
+
+/* Returns false if a sampled schema proved too narrow. */
+static bool decode_columns(struct decode *self, const struct batch *batch, struct faults *faults,
+                           struct vec *columns)
+{
+    const Decode *plan = self->op.plan->decode;
+    struct str *records = batch->columns[0].strs;
+    if (self->json) {
+        struct vec rows;
+        bool fits = json_decode(self->json, records, faults, &rows);
+        for (size_t i = 0; i < plan->schema->n_fields; i++)
+            columns[i] = rows.children[i];
+        return fits;
+    }
+    if (self->csv.plan) {
+        if (UNLIKELY(csv_decoder_bind(&self->csv, batch->origin->header)))
+            check_header(self);
+        return ISA_PICK(csv_decode)(&self->csv, records, faults, columns);
+    }
+    if (plan->syntax->format == FORMAT__TEXT)
+        check_text(records, faults);
+    columns[0] = (struct vec){.type = plan->schema->fields[0]->type, .strs = records};
+    return true;
+}
+
+/* A message may hold any number of rows, so this can take several calls. */
+static enum process_result decode_packed(struct decode *self, const struct batch *batch)
+{
+    struct op *op = &self->op;
+    struct binary_decoder *d = self->binary;
+    struct faults faults = op_faults(op, batch);
+    bool more = binary_find_rows(d, batch->columns[0].strs, &batch->origin->faults, &faults);
+    op_reject(op, batch, &faults, batch);
+    counter_add(&op->counters->rows_used, d->messages_used);
+    counter_add(&op->counters->rows_filtered, d->messages_empty);
+
+    bool one_each = d->count == batch->count && d->messages_used == batch->count;
+    struct batch *rows =
+        make_rows(self, one_each ? batch_copy(faults.arena, batch)
+                                 : batch_take(faults.arena, batch, d->messages, d->count));
+    binary_unpack(d, faults.arena, op->plan->live, 0, d->count, (struct vec *)rows->columns);
+    op_emit(op, rows);
+    return more ? PROCESS_MORE : PROCESS_DONE;
+}
+
 static enum process_result decode_process(struct op *op, const struct batch *batch,
                                           uint64_t *cursor)
 {
     (void)cursor;
     struct decode *self = (struct decode *)op;
-    const Type *type = op->plan->type;
-    const struct str *records = batch->columns[0].strs;
+    if (self->binary)
+        return decode_packed(self, batch);
     struct faults faults = op_faults(op, batch);
     if (UNLIKELY(batch->origin->faults.failed_count)) {
         faults.failed_count = batch->origin->faults.failed_count;
         faults.rows = arena_copy(faults.arena, batch->origin->faults.rows,
                                  batch->count * sizeof(struct fault));
     }
-
-    struct vec *columns = ARENA_ARRAY(faults.arena, struct vec, type->n_fields);
-    size_t decoded_count = op->plan->decode->schema->n_fields;
-    if (self->json) {
-        struct vec rows;
-        if (UNLIKELY(!json_decode(self->json, records, &faults, &rows))) {
-            report_conflict(op);
-            return PROCESS_DONE;
-        }
-        for (size_t i = 0; i < decoded_count; i++)
-            columns[i] = rows.children[i];
-    } else {
-        if (op->plan->decode->format == FORMAT__TEXT)
-            check_text(records, &faults);
-        columns[0] = (struct vec){.type = type->fields[0]->type, .strs = (struct str *)records};
+    struct batch *rows = make_rows(self, batch_copy(faults.arena, batch));
+    if (UNLIKELY(!decode_columns(self, batch, &faults, (struct vec *)rows->columns))) {
+        report_conflict(op);
+        return PROCESS_DONE;
     }
-    for (size_t i = decoded_count; i < type->n_fields; i++)
-        columns[i] = batch->columns[1 + i - decoded_count];
-
-    struct batch *output = batch_copy(faults.arena, batch);
-    output->type = type;
-    output->columns = columns;
-    output->mirrors_record = self->json && decoded_count == type->n_fields;
-    op_emit(op, op_reject(op, batch, &faults, output));
+    counter_add(&op->counters->rows_used, batch->count - faults.failed_count);
+    op_emit(op, op_reject(op, batch, &faults, rows));
     return PROCESS_DONE;
 }
 
 const struct op_class decode_op = {
     .size = sizeof(struct decode),
+    .counts_used = true,
     .open = decode_open,
     .close = decode_close,
     .process = decode_process,

@@ -1,4 +1,6 @@
 /* Makes rows into the records that a sink takes. They lie side by side, a newline after each. */
+#include "dataplane/format/binary_encode.h"
+#include "dataplane/format/csv_encode.h"
 #include "dataplane/format/json_encode.h"
 #include "dataplane/ops/evaluating.h"
 #include "dataplane/ops/ops.h"
@@ -12,7 +14,7 @@ struct encode {
 
 static bool encode_open(struct op *op, struct error *error)
 {
-    if (op->plan->encode->format == FORMAT__JSON_OBJECT)
+    if (op->plan->encode->syntax->format == FORMAT__JSON_OBJECT)
         json_encoder_init(&((struct encode *)op)->json, op->plan->encode->row);
     return evaluating_open(op, error);
 }
@@ -73,8 +75,13 @@ static enum process_result encode_process(struct op *op, const struct batch *bat
     struct vec *records = vec_new(faults.arena, op->plan->type, batch->count).children;
     size_t lengths[BATCH_ROWS];
     self->text.len = self->prefixed.len = 0;
-    if (op->plan->encode->format == FORMAT__JSON_OBJECT)
+    const Syntax *syntax = op->plan->encode->syntax;
+    if (syntax->format == FORMAT__JSON_OBJECT)
         ISA_PICK(json_encode_rows)(&self->json, batch, &self->text, lengths, &faults);
+    else if (syntax->format == FORMAT__CSV)
+        ISA_PICK(csv_encode_rows)(syntax->csv, batch, &self->text, lengths, &faults);
+    else if (syntax->format == FORMAT__BINARY)
+        binary_encode_rows(syntax->layout, batch, &self->text, lengths, &faults);
     else
         put_lines(&self->text, STR_EMPTY, evaluate_all(op, batch, &faults)->strs, lengths, &faults);
     find_lines(&self->text, lengths, &faults, records->strs);

@@ -187,6 +187,7 @@ static bool route_rows(struct file_sink *self, const struct batch *batch)
         if (UNLIKELY(faults_has(&faults, row)))
             continue;
         struct str line = batch_lines(batch, row, 1);
+        line.len -= op->plan->file_sink->bare;
         if (!piece_add(&self->pieces, target, &target->pieces[target->next_shard], line))
             return false;
         if (++target->next_shard == self->piece_count)
@@ -199,7 +200,8 @@ static bool route_rows(struct file_sink *self, const struct batch *batch)
 
 static bool write_rows(struct file_sink *self, const struct batch *batch)
 {
-    struct str text = batch_lines(batch, 0, batch->count);
+    struct str text = self->op.plan->file_sink->bare ? batch_joined(op_scratch(&self->op), batch)
+                                                     : batch_lines(batch, 0, batch->count);
     uint32_t shard = self->op.plan->file_sink->shards ? batch->partition : 0;
     counter_add(&self->op.counters->rows_used, batch->count);
     counter_add(&self->op.counters->bytes, text.len);

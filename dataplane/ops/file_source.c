@@ -17,6 +17,7 @@ struct split {
     uint32_t file;
     uint64_t begin;
     uint64_t end;
+    struct seams *seams; /* NULL for a whole file; the first split owns them */
 };
 
 struct splits {
@@ -44,21 +45,26 @@ static void *share_splits(const Operator *op, const struct job *job, struct erro
     struct splits *splits = must_zalloc(sizeof *splits);
     for (uint32_t i = 0; i < plan->n_files; i++) {
         const InputFile *file = plan->files[i];
-        bool cut =
-            !plan->ordered && file->size > SPLIT_BYTES && records_can_split(file, plan->json);
+        struct seams *seams = !plan->ordered && file->size > SPLIT_BYTES
+                                  ? records_find_seams(file, plan->syntax, SPLIT_BYTES)
+                                  : NULL;
         uint64_t begin = 0;
-        for (; cut && file->size - begin > SPLIT_BYTES; begin += SPLIT_BYTES)
+        for (; seams && file->size - begin > SPLIT_BYTES; begin += SPLIT_BYTES)
             ARENA_PUSH(&splits->arena, splits->list, splits->count,
-                       ((struct split){i, begin, begin + SPLIT_BYTES}));
+                       ((struct split){i, begin, begin + SPLIT_BYTES, seams}));
         ARENA_PUSH(&splits->arena, splits->list, splits->count,
-                   ((struct split){i, begin, RANGE_TO_END}));
+                   ((struct split){i, begin, RANGE_TO_END, seams}));
     }
     return splits;
 }
 
 static void unshare_splits(void *shared)
 {
-    arena_free(&((struct splits *)shared)->arena);
+    struct splits *splits = shared;
+    for (size_t i = 0; i < splits->count; i++)
+        if (!splits->list[i].begin)
+            seams_free(splits->list[i].seams);
+    arena_free(&splits->arena);
     free(shared);
 }
 
@@ -91,8 +97,10 @@ static enum poll_result start_split(struct file_source *self)
 
     struct split split = splits->list[next];
     struct error error = {0};
-    if (!records_open(&self->records, plan->files[split.file], plan->json, split.begin, split.end,
-                      &error))
+    if (!(split.seams
+              ? records_open_range(&self->records, split.seams, plan->syntax, split.begin,
+                                   split.end, &error)
+              : records_open(&self->records, plan->files[split.file], plan->syntax, &error)))
         op_fail(op, "%s", error.message);
     self->reading = true;
     self->counted_offset = split.begin;
@@ -107,7 +115,8 @@ static void emit_records(struct file_source *self, struct vec *records, size_t c
 {
     struct op *op = &self->op;
     struct batch *batch = batch_new(op_scratch(op), op->plan->type, records, (uint32_t)count);
-    self->origin = (struct origin){.records = records->strs, .describe = describe};
+    self->origin = (struct origin){
+        .records = records->strs, .describe = describe, .header = records_header(&self->records)};
     batch->origin = &self->origin;
     batch->partition = op->progress.partition;
     if (op->plan->file_source->follow)

@@ -32,12 +32,21 @@ void reject_bytes(struct op *op, struct fault fault, struct str source, struct s
     send_letter(op, fault, source, &letter);
 }
 
-/* A column that was pruned is still in the row's record, under the same name. */
-static struct vec recover_column(struct arena *arena, struct str record, const Field *field)
+static struct str record_of(const struct batch *batch, uint32_t row)
 {
+    return batch->origin ? batch->origin->records[batch_record_of(batch, row)] : STR_EMPTY;
+}
+
+/* A column that was pruned is still in the row's record, under the same name. */
+static struct vec recover_column(struct arena *arena, const struct batch *batch, uint32_t row,
+                                 const Field *field)
+{
+    if (batch->origin && batch->origin->recover)
+        return batch->origin->recover(batch->origin, batch_record_of(batch, row), field, arena);
     static const Type json = {.kind = KIND__JSON};
     struct vec column = vec_new(arena, &json, 1);
-    column.strs[0] = json_canonical(arena, json_find_member(arena, record, str_of(field->name)));
+    column.strs[0] =
+        json_canonical(arena, json_find_member(arena, record_of(batch, row), str_of(field->name)));
     if (!column.strs[0].len)
         vec_set_null(arena, &column, 1, 0);
     return column;
@@ -46,17 +55,15 @@ static struct vec recover_column(struct arena *arena, struct str record, const F
 static void put_element(struct buffer *out, struct arena *arena, const struct batch *batch,
                         uint32_t row)
 {
-    struct str record =
-        batch->origin ? batch->origin->records[batch_record_of(batch, row)] : STR_EMPTY;
     if (batch->mirrors_record) {
-        buffer_append(out, json_canonical(arena, record));
+        buffer_append(out, json_canonical(arena, record_of(batch, row)));
         return;
     }
     struct vec rows = batch_as_vec(batch);
     struct vec whole = vec_take(arena, &rows, &row, 1);
     for (size_t i = 0; i < batch->type->n_fields; i++)
         if (!whole.children[i].type)
-            whole.children[i] = recover_column(arena, record, batch->type->fields[i]);
+            whole.children[i] = recover_column(arena, batch, row, batch->type->fields[i]);
     json_put_value(out, &whole, 0);
 }
 

@@ -9,6 +9,9 @@
 
 #define LONG_LINE "a line that is long enough to span more than one block of sixty-four bytes"
 
+static const Syntax text_syntax = {.format = FORMAT__TEXT, .lines = true};
+static const Syntax json_syntax = {.format = FORMAT__JSON_OBJECT, .lines = true};
+
 static InputFile file_of(int fd, bool pipe)
 {
     InputFile file = INPUT_FILE__INIT;
@@ -35,31 +38,70 @@ static enum records_result read_available(struct records *records, size_t limit,
     }
 }
 
-static void read_range(const InputFile *file, bool json, uint64_t begin, uint64_t end,
+static void read_range(struct seams *seams, const Syntax *syntax, uint64_t begin,
                        struct buffer *out)
 {
     struct records records = {0};
-    assert_true(records_open(&records, file, json, begin, end, &(struct error){0}));
+    uint64_t end =
+        begin + seams->range_bytes < seams->file->size ? begin + seams->range_bytes : RANGE_TO_END;
+    assert_true(records_open_range(&records, seams, syntax, begin, end, &(struct error){0}));
     assert_int_equal(read_available(&records, 1 + begin % 8, out), RECORDS_END);
     records_free(&records);
 }
 
-static void check_every_split(struct str text, bool json, const char *expected)
+/* Also with the last range read first, when nobody has yet said how the others end. */
+static void check_every_split(struct str text, const Syntax *syntax, const char *expected)
 {
     InputFile file = file_of(memfd_create("input", MFD_CLOEXEC), false);
     assert_true(write_all(file.fd, text));
-    assert_true(records_can_split(&file, json));
-    for (size_t first = 4; first <= text.len; first++) {
-        for (size_t second = first + 1; second <= text.len + 1; second += 7) {
-            struct buffer out = {0};
-            read_range(&file, json, 0, first, &out);
-            read_range(&file, json, first, second, &out);
-            read_range(&file, json, second, RANGE_TO_END, &out);
-            assert_string_equal(out.data, expected);
-            buffer_free(&out);
-        }
+    file.size = text.len;
+    for (size_t size = 4; size <= text.len; size++) {
+        struct seams *seams = records_find_seams(&file, syntax, size);
+        struct buffer out = {0};
+        assert_non_null(seams);
+        if (size % 2)
+            read_range(seams, syntax, (text.len - 1) / size * size, &out);
+        out.len = 0;
+        for (size_t begin = 0; begin < text.len; begin += size)
+            read_range(seams, syntax, begin, &out);
+        buffer_put(&out, '\0');
+        assert_string_equal(out.data, expected);
+        buffer_free(&out);
+        seams_free(seams);
     }
     close(file.fd);
+}
+
+/* Random values, any of which may look like rows, and rows that end in every way. */
+static void make_csv(uint64_t *seed, struct buffer *text, struct buffer *expected)
+{
+    static const char *const values[] = {
+        "1",     "5\" disk", "\"\"",  "\"a\"\"\n\"\"b\"", " \"x,\r\n\" ",       "\"\n1,2\n3,4\n\"",
+        "a\"\"", "\"#\n\"",  "\",\"", LONG_LINE,          "\"" LONG_LINE "\n\""};
+    static const char *const ends[] = {"\n", "\r\n", "\r", "\n\n", "\r\n,\r\n", "\n#\"\n"};
+    buffer_append(text, STR("\xef\xbb\xbfTitle\n\na,b\r\n"));
+    for (int row = 0; row < 12; row++) {
+        const char *a = values[random_below(seed, LENGTH_OF(values))];
+        const char *b = values[random_below(seed, LENGTH_OF(values))];
+        buffer_printf(text, "%s,%s%s", a, b, ends[random_below(seed, LENGTH_OF(ends))]);
+        buffer_printf(expected, "%s,%s|", a, b);
+    }
+}
+
+static void csv_can_be_split_inside_quotes(void **state)
+{
+    (void)state;
+    CsvDialect dialect = {.delimiter = ',', .comment = '#', .header = true, .skip_rows = 2};
+    Syntax syntax = {.format = FORMAT__CSV, .lines = true, .csv = &dialect};
+    enum isa best = isa_in_use;
+    for (uint64_t round = 0, seed = 1; round < 40; round++) {
+        struct buffer text = {0}, expected = {0};
+        isa_in_use = round % 2 ? best : ISA_BASELINE;
+        make_csv(&seed, &text, &expected);
+        check_every_split(buffer_view(&text), &syntax, expected.data);
+        buffer_free(&text);
+        buffer_free(&expected);
+    }
 }
 
 static void a_file_can_be_split_at_every_offset(void **state)
@@ -70,8 +112,8 @@ static void a_file_can_be_split_at_every_offset(void **state)
         isa_in_use = isa;
         check_every_split(STR("\xef\xbb\xbf"
                               "one\r\n\r\n\n" LONG_LINE "\r\na\rb\nlast"),
-                          false, "one|||" LONG_LINE "|a\rb|last|");
-        check_every_split(STR("{}\r\n \r\n\n{\"a\": 1}\n" LONG_LINE "\n"), true,
+                          &text_syntax, "one|||" LONG_LINE "|a\rb|last|");
+        check_every_split(STR("{}\r\n \r\n\n{\"a\": 1}\n" LONG_LINE "\n"), &json_syntax,
                           "{}|{\"a\": 1}|" LONG_LINE "|");
     }
 }
@@ -83,7 +125,7 @@ static void check_byte_by_byte(struct str text, const char *expected)
     InputFile file = file_of(ends[0], true);
     struct records records = {0};
     struct buffer out = {0};
-    assert_true(records_open(&records, &file, true, 0, RANGE_TO_END, &(struct error){0}));
+    assert_true(records_open(&records, &file, &json_syntax, &(struct error){0}));
     for (size_t i = 0; i < text.len; i++) {
         assert_true(write_all(ends[1], (struct str){text.ptr + i, 1}));
         assert_int_equal(read_available(&records, 8, &out), RECORDS_WAIT);
@@ -113,6 +155,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_can_be_split_at_every_offset),
+        cmocka_unit_test(csv_can_be_split_inside_quotes),
         cmocka_unit_test(a_pipe_can_deliver_a_byte_at_a_time),
     };
     return cmocka_run_group_tests_name("records", tests, NULL, NULL);

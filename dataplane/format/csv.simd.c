@@ -1,0 +1,71 @@
+#include "dataplane/format/csv_scan.h"
+
+/* Short enough that states which have met are soon scanned as one. */
+#define ADVANCE_STRETCH_BYTES 4096
+
+size_t ISA_NAME(csv_split)(struct csv_marks marks, struct csv_cursor *cursor, struct str *text,
+                           struct str *records, size_t limit)
+{
+    const char *bytes = text->ptr;
+    enum csv_state state = cursor->state;
+    size_t count = 0;
+
+    /* First the offsets of the line ends, kept in `len`, as in lines_split(). */
+    for (size_t at = cursor->scanned; at < text->len && count < limit; at += 64) {
+        struct csv_block found = csv_scan(marks, state, bytes + at, text->len - at);
+        uint64_t ends = found.line_ends & ~(found.line_ends << 1);
+        state = found.state;
+        records[count].len = at + mask_first(ends | 1ULL << 63);
+        count += ends != 0;
+        while (UNLIKELY(ends &= ends - 1) && count < limit)
+            records[count++].len = at + mask_first(ends);
+    }
+
+    size_t start = 0, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t end = records[i].len;
+        if (UNLIKELY(end < start))
+            continue;
+        records[kept++] = (struct str){bytes + start, end - start};
+        for (start = end + 1; start < text->len && csv_is_line_end(bytes[start]);)
+            start++;
+    }
+    *text = (struct str){bytes + start, text->len - start};
+    *cursor = count < limit ? (struct csv_cursor){text->len, state} : (struct csv_cursor){0};
+    return kept;
+}
+
+static enum csv_state state_after(struct csv_marks marks, enum csv_state state, struct str text,
+                                  bool has_quotes)
+{
+    size_t at = 0;
+    if (!has_quotes) {
+        if (state == CSV_QUOTED)
+            return state;
+        /* Any other state is forgotten at the end of a line. */
+        const char *newline = memrchr(text.ptr, '\n', text.len);
+        at = newline ? (size_t)(newline - text.ptr) : 0;
+    }
+    for (; at < text.len; at += 64)
+        state = csv_scan(marks, state, text.ptr + at, text.len - at).state;
+    return state;
+}
+
+void ISA_NAME(csv_advance)(struct csv_marks marks, struct str text, uint8_t states[CSV_STATE_COUNT])
+{
+    for (size_t at = 0; at < text.len;) {
+        struct str stretch = {text.ptr + at, text.len - at};
+        const char *quote = memchr(stretch.ptr, '"', stretch.len);
+        if (quote)
+            stretch.len = quote > stretch.ptr ? (size_t)(quote - stretch.ptr)
+                                              : MIN(stretch.len, ADVANCE_STRETCH_BYTES);
+        uint8_t after[CSV_STATE_COUNT];
+        memset(after, CSV_STATE_COUNT, sizeof after);
+        for (uint8_t *state = states; state < states + CSV_STATE_COUNT; state++) {
+            if (after[*state] == CSV_STATE_COUNT)
+                after[*state] = state_after(marks, *state, stretch, quote == stretch.ptr);
+            *state = after[*state];
+        }
+        at += stretch.len;
+    }
+}

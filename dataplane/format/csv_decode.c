@@ -1,0 +1,188 @@
+#include "dataplane/format/csv_decode.h"
+
+#include "dataplane/format/csv_value.h"
+#include "include/bounds.h"
+
+#define SHOWN_VALUE_BYTES 40
+
+static bool is_bound_to(const struct csv_decoder *d, const struct csv_header *header)
+{
+    return d->fields &&
+           (!header || (d->marks.delimiter == header->marks.delimiter &&
+                        str_equal(d->header, header->record) && str_equal(d->path, header->path)));
+}
+
+static struct str kept(struct arena *arena, struct str text)
+{
+    return text.len ? (struct str){arena_string(arena, text), text.len} : STR_EMPTY;
+}
+
+bool csv_decoder_bind(struct csv_decoder *d, const struct csv_header *header)
+{
+    if (LIKELY(is_bound_to(d, header)))
+        return false;
+    const CsvDialect *dialect = d->plan->syntax->csv;
+    struct arena *arena = &d->arena;
+    bool named = header && header->count;
+    arena_rewind(arena, (struct arena_mark){0});
+    d->marks = header ? header->marks
+                      : (struct csv_marks){(char)dialect->delimiter, (char)dialect->comment};
+    d->header = kept(arena, header ? header->record : STR_EMPTY);
+    d->path = kept(arena, header ? header->path : STR_EMPTY);
+    d->column_count = named ? header->count : dialect->n_names;
+    d->fields = ARENA_ARRAY(arena, int, d->column_count);
+    for (size_t i = 0; i < d->column_count; i++)
+        d->fields[i] = (int)i;
+    d->has_strangers = named && csv_header_match(header, dialect->names, dialect->n_names,
+                                                 d->fields) < header->count;
+    d->present = arena_zalloc(arena, dialect->n_names);
+    for (size_t i = 0; i < d->column_count; i++)
+        if (d->fields[i] >= 0)
+            d->present[d->fields[i]] = true;
+    /* The kernel may write the delimiters of one more block before it sees that they are too many.
+     */
+    d->ends = ARENA_ARRAY(arena, uint32_t, (d->column_count + 1) * CSV_BLOCK_ROWS + 2 * 64);
+    d->cells = ARENA_ARRAY(arena, struct str, d->column_count);
+    return true;
+}
+
+void csv_decoder_free(struct csv_decoder *d)
+{
+    arena_free(&d->arena);
+}
+
+void csv_cut_record(struct csv_decoder *d, struct str record, uint32_t *ends, struct faults *faults,
+                    size_t row)
+{
+    size_t count = csv_cells(d->marks, record, d->cells, d->column_count);
+    size_t valid = utf8_valid_prefix(record);
+    for (size_t i = 0; i < d->column_count; i++) {
+        struct str cell = d->cells[MIN(i, count - 1)];
+        ends[i] = (uint32_t)(cell.ptr + cell.len - record.ptr);
+    }
+    size_t used = ends[d->column_count - 1];
+    if (valid < record.len)
+        faults_add(faults, row, REASON__UNPARSABLE, "invalid UTF-8 at byte %zu", valid + 1);
+    else if (!csv_is_blank(d->marks, (struct str){record.ptr + used, record.len - used}))
+        faults_add(faults, row, REASON__UNPARSABLE,
+                   "the row has %zu values, but there are %zu columns. A value that holds '%c' "
+                   "needs double quotes.",
+                   count, d->column_count, d->marks.delimiter);
+}
+
+static struct str text_of(const CsvDialect *dialect, struct str raw, struct csv_cell cell)
+{
+    struct str text = dialect->keeps_spaces && !cell.quoted ? raw : cell.text;
+    bool escaped =
+        dialect->escapes_formulas && str_starts_with(text, STR("'")) && csv_is_formula(text);
+    return (struct str){text.ptr + escaped, text.len - escaped};
+}
+
+/* Stores the value if it is one of that kind. An inferred kind takes only what inference would. */
+static bool store(struct csv_value value, Kind kind, bool declared, struct vec *values, size_t row)
+{
+    if (declared && kind == KIND__INT && value.kind == KIND__FLOAT &&
+        __builtin_fabs(value.number) < 0x1p53 && value.number == (double)(int64_t)value.number)
+        value = (struct csv_value){
+            .kind = KIND__INT, .integer = (int64_t)value.number, .ambiguous = value.ambiguous};
+    if (declared && kind == KIND__BOOL && value.kind == KIND__INT && (uint64_t)value.integer <= 1)
+        value.kind = KIND__BOOL;
+    bool fits = kind == KIND__FLOAT
+                    ? (value.kind == KIND__INT || value.kind == kind) && !value.too_long_for_float
+                    : value.kind == kind;
+    if (!fits || value.ambiguous || (value.code && !declared))
+        return false;
+    if (values->type && kind == KIND__BOOL)
+        values->bools[row] = (uint8_t)value.integer;
+    else if (values->type && kind == KIND__INT)
+        values->ints[row] = value.integer;
+    else if (values->type)
+        values->floats[row] = value.number;
+    return true;
+}
+
+static void explain_misfit(const Field *field, struct str text, struct csv_value value,
+                           struct faults *faults, size_t row)
+{
+    struct str shown = utf8_truncate(text, SHOWN_VALUE_BYTES);
+    const char *kind = kind_name(field->type->kind);
+    if (value.ambiguous)
+        faults_add(
+            faults, row, REASON__SCHEMA_MISMATCH,
+            "field '%s' is %.*s, where '%c' may mark decimals or thousands. " CSV_DECIMAL_HINT,
+            field->name, STR_ARGS(shown), value.unsure);
+    else
+        faults_add(faults, row, REASON__SCHEMA_MISMATCH,
+                   "field '%s' should be %s %s, but is '%.*s%s'", field->name,
+                   strchr("aeiou", *kind) ? "an" : "a", kind, STR_ARGS(shown),
+                   shown.len < text.len ? "..." : "");
+}
+
+/* Returns false, having stored and reported nothing, for a value that does not fit a sample. */
+static bool convert(const struct csv_decoder *d, const Field *field, struct str raw,
+                    struct csv_cell cell, struct vec *values, struct faults *faults, size_t row)
+{
+    const CsvDialect *dialect = d->plan->syntax->csv;
+    Kind kind = field->type->kind;
+    bool sampled = d->plan->origin == SCHEMA_ORIGIN__SAMPLED;
+    struct csv_value value = {.kind = KIND__NULL};
+    if (kind == KIND__STRING) {
+        struct str text = text_of(dialect, raw, cell);
+        if (values->type)
+            values->strs[row] = text;
+        if (text.len || cell.quoted)
+            return true;
+    } else if (cell.text.len || cell.quoted) {
+        value = csv_value_of(cell.text, (char)dialect->decimal, d->marks.delimiter);
+        /* Either changes what inference makes of the other rows. */
+        if (sampled && (kind == KIND__NULL || (!dialect->decimal && value.decimal == ',')))
+            return false;
+    }
+    if (value.kind != KIND__NULL) {
+        if (store(value, kind, dialect->declared, values, row))
+            return true;
+        if (sampled)
+            return false;
+        explain_misfit(field, cell.text, value, faults, row);
+    } else if (!field->type->nullable) {
+        faults_add(faults, row, REASON__SCHEMA_MISMATCH, "field '%s' is required, but has no value",
+                   field->name);
+    }
+    vec_set_null(faults->arena, values, faults->row_count, row);
+    return true;
+}
+
+bool csv_convert_cell(const struct csv_decoder *d, size_t column, struct str raw,
+                      struct vec *values, struct faults *faults, size_t row)
+{
+    struct csv_cell cell = csv_unquote(faults->arena, raw);
+    if (cell.problem)
+        faults_add(faults, row, REASON__UNPARSABLE, "value %zu %s", column + 1, cell.problem);
+    if (faults_has(faults, row)) {
+        vec_set_null(faults->arena, values, faults->row_count, row);
+        return true;
+    }
+    int field = d->fields[column];
+    return field < 0 || (!values->type && d->plan->origin == SCHEMA_ORIGIN__SAMPLED) ||
+           convert(d, d->plan->schema->fields[field], raw, cell, values, faults, row);
+}
+
+struct vec csv_decode_field(struct csv_decoder *d, struct arena *arena, struct str record,
+                            size_t field)
+{
+    const Type *type = d->plan->schema->fields[field]->type;
+    struct faults faults = {.arena = arena, .row_count = 1};
+    struct vec value = vec_new(arena, type, 1);
+    size_t count = csv_cells(d->marks, record, d->cells, d->column_count);
+    for (size_t column = 0; column < MIN(count, d->column_count); column++) {
+        if (d->fields[column] != (int)field)
+            continue;
+        if (!csv_convert_cell(d, column, d->cells[column], &value, &faults, 0)) {
+            /* The sample's type is checked only where it matters to the results. */
+            value = vec_new(arena, type_new(arena, KIND__STRING), 1);
+            value.strs[0] = csv_unquote(arena, d->cells[column]).text;
+        }
+        return value;
+    }
+    return vec_new_null(arena, type, 1);
+}
