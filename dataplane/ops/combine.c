@@ -1,7 +1,7 @@
 /* The near half of Combine. See combine.h. */
 #include "dataplane/ops/combine.h"
 
-#include "dataplane/data/window.h"
+#include "dataplane/ops/combine_keyed.h"
 #include "dataplane/ops/ops.h"
 #include "dataplane/runtime/worker.h"
 #include "include/bounds.h"
@@ -38,6 +38,9 @@ static bool combine_open(struct op *op, struct error *error)
         self->targets[i] = i == op_worker_index(op) ? &self->owned : &self->partials[i];
     }
     self->input_watermark = self->next_boundary = self->overdue = self->last_fired = TIME_MIN;
+    self->pivot = self->oldest_slice = TIME_MIN;
+    if (combine_is_keyed(plan))
+        keyed_open(self);
     exchange_open(&self->shuffle, op->shared, op);
     return evaluating_open(op, error);
 }
@@ -47,6 +50,8 @@ static void combine_close(struct op *op)
     struct combine *self = (struct combine *)op;
     for (uint32_t i = 0; i < op_worker_count(op); i++)
         store_free(&self->partials[i]);
+    if (self->keyed)
+        keyed_close(self);
     store_free(&self->owned);
     combine_discard(self->firing);
     combine_discard(self->emitted);
@@ -58,7 +63,15 @@ static void combine_close(struct op *op)
     evaluating_close(op);
 }
 
-/* Adds the rows, whose columns are the keys and then the values. */
+void combine_add(struct combine *self, const struct batch *rows, char *const *states,
+                 struct table *const *tables)
+{
+    for (size_t i = 0; i < self->plan->n_aggregates; i++) {
+        struct accumulators to = {states, tables, rows->count, self->accumulators[i]};
+        self->accumulators[i].combiner->add(&to, &rows->columns[self->key_count + i]);
+    }
+}
+
 static void accumulate(struct combine *self, const struct batch *rows, const struct key *keys,
                        uint32_t tag)
 {
@@ -80,10 +93,7 @@ static void accumulate(struct combine *self, const struct batch *rows, const str
     }
 
     tables_find(tables, keys, count, states);
-    for (size_t i = 0; i < self->plan->n_aggregates; i++) {
-        struct accumulators to = {states, tables, count, self->accumulators[i]};
-        self->accumulators[i].combiner->add(&to, &rows->columns[self->key_count + i]);
-    }
+    combine_add(self, rows, states, tables);
 
     for (uint32_t owner = 0; owner < worker_count; owner++)
         if (latest[owner])
@@ -120,7 +130,9 @@ static COLD void reject_late(struct combine *self, const struct batch *rows, uin
                timestamp_format(at, times_at(rows->timestamps, row)),
                timestamp_format(closed, self->plan->sliced ? slice_first_window(w, end) : end),
                timestamp_format(reached, watermark),
-               partly ? ". It does count in its windows that end after that" : "");
+               partly                   ? ". It does count in its windows that end after that"
+               : w->allowed_lateness_us ? ", which is past the allowed lateness too"
+                                        : "");
 }
 
 static void find_late_rows(struct combine *self, const struct batch *rows, const struct key *keys,
@@ -131,7 +143,7 @@ static void find_late_rows(struct combine *self, const struct batch *rows, const
         return;
     for (uint32_t row = 0; row < rows->count; row++) {
         int64_t watermark = MAX(times_at(rows->arrivals, row), self->input_watermark);
-        int64_t end = times_at(rows->windows, row);
+        int64_t end = times_at(rows->windows, row) + self->plan->windowing->allowed_lateness_us;
         if (UNLIKELY(end <= watermark) && self->plan->sliced)
             end = slice_first_window(self->plan->windowing, end);
         if (LIKELY(end > watermark) && uniform)
@@ -160,8 +172,13 @@ static enum process_result combine_process(struct op *op, const struct batch *ba
     for (size_t row = 0, kept = 0; faults.failed_count && row < batch->count; row++)
         if (!faults_has(&faults, row))
             keys[kept++] = keys[row];
-    accumulate(self, rows, keys, self->plan->sliced ? TAG_SLICE : TAG_WINDOW);
-    counter_add(&op->counters->rows_used, rows->count);
+    if (self->keyed)
+        pieces_add(self, rows, keys);
+    else
+        accumulate(self, rows, keys, self->plan->sliced ? TAG_SLICE : TAG_WINDOW);
+    /* Only a key's owner can tell a duplicate. */
+    if (!self->plan->deduplication)
+        counter_add(&op->counters->rows_used, rows->count);
     return PROCESS_DONE;
 }
 
@@ -197,6 +214,10 @@ static void combine_advance(struct op *op, struct progress *progress)
     count_state(self, self->owned.bytes + partial_bytes);
 
     int64_t watermark = self->input_watermark = MAX(self->input_watermark, progress->watermark);
+    if (self->keyed) {
+        pieces_advance(self, progress);
+        return;
+    }
     bool barrier = progress->epoch != shuffle->announced_epoch;
     bool send_all = barrier || partial_bytes > PARTIAL_BYTES;
     if (LIKELY(!send_all && watermark < self->next_boundary))
@@ -237,6 +258,11 @@ static enum poll_result combine_poll(struct op *op)
 {
     struct combine *self = (struct combine *)op;
     struct exchange_end *shuffle = &self->shuffle;
+    combine_discard(self->emitted);
+    self->emitted = NULL;
+    if (self->keyed)
+        return panes_poll(self);
+
     bool busy = false;
     /* A barrier that has come from everyone goes on before anything that follows it comes in. */
     if (op->progress.epoch == shuffle->epoch && !combine_is_behind(self)) {

@@ -1,13 +1,17 @@
 /*
- * Combine, in two halves around its shuffle.
+ * Combine: the one machine for windows and triggers, in two halves around its shuffle.
  *
- * The near half (combine.c) adds each row to a table for its window and for the worker that owns
- * its key. Tables for other workers are handed over whole: when the watermark passes them, at a
- * barrier, or when they grow large. So a hot key crosses a ring once for each window, not once for
- * each row.
+ * The near half (combine.c) turns late rows away, and adds each of the others to a table for its
+ * window and for the worker that owns its key. Tables for other workers are handed over whole: when
+ * the watermark passes them, at a barrier, or when they grow large. So a hot key crosses a ring
+ * once for each window, not once for each row.
  *
  * The far half (combine_fire.c) merges what it is handed into the worker's own tables, and emits a
- * window when the watermarks of all workers have passed its end.
+ * window when the watermarks of all workers have passed its end. Overlapping windows are put
+ * together from slices (combine_slices.c).
+ *
+ * That serves while all the keys of a window fire together. With sessions or a trigger each key has
+ * its own times, and combine_keyed.h takes over between the late rows and the results.
  */
 #pragma once
 
@@ -18,7 +22,13 @@
 
 enum table_tag {
     TAG_WINDOW,
-    TAG_SLICE, /* shared by overlapping windows, and merged into each when it fires */
+    TAG_SLICE,  /* shared by overlapping windows, and merged into each when it fires */
+    TAG_PREFIX, /* see combine_slices.c */
+
+    /* See combine_keyed.h. */
+    TAG_KEYS,
+    TAG_KEY_WINDOWS,
+    TAG_PIECES,
 };
 
 struct combine {
@@ -28,6 +38,7 @@ struct combine {
     struct accumulator *accumulators;
     struct exchange_end shuffle;
     size_t counted_bytes;
+    struct keyed *keyed; /* NULL while all the keys of a window fire together */
 
     /* The near half. */
     struct store *partials; /* for each owner */
@@ -40,10 +51,37 @@ struct combine {
     struct store owned;
     int64_t overdue; /* the watermark before its last move */
     int64_t last_fired;
+    int64_t pivot;        /* see combine_slices.c */
+    int64_t oldest_slice; /* no slice that ends before this is left */
     struct table *firing; /* part way through being emitted */
     struct table_cursor cursor;
     struct table *emitted; /* a list of those that the batch under way points into */
 };
+
+/* Entries, on their way to being one batch. */
+struct results {
+    uint32_t count;
+    struct key keys[BATCH_ROWS];
+    char *states[BATCH_ROWS];
+    struct table *tables[BATCH_ROWS];
+};
+
+#define MERGE_ROWS 256
+
+/* Merges of one state into another, to be carried out in order. */
+struct merges {
+    size_t count;
+    char *to[MERGE_ROWS], *from[MERGE_ROWS];
+    struct table *to_tables[MERGE_ROWS], *from_tables[MERGE_ROWS];
+};
+
+/* Adds each row's values to its state. The rows' columns are the keys and then the values. */
+void combine_add(struct combine *self, const struct batch *rows, char *const *states,
+                 struct table *const *tables);
+
+/* Carries them out, and forgets them. */
+void combine_merge(struct combine *self, struct merges *merges);
+void combine_merge_table(struct combine *self, struct table *into, struct table *from);
 
 /* The store's table for a window or slice, made and given its timer if it is new. */
 struct table *combine_table(struct combine *self, struct store *store, int64_t window,
@@ -55,8 +93,21 @@ void combine_absorb(struct combine *self, struct table *tables);
 /* Frees a list of tables. */
 void combine_discard(void *tables);
 
+/* Takes over a table that the batch under way points into. */
+static inline void combine_retire(struct combine *self, struct table *table)
+{
+    table->next = self->emitted;
+    self->emitted = table;
+}
+
 /* Whether windows are closing faster than they can be emitted. */
 bool combine_is_behind(const struct combine *self);
 
 /* Emits the next batch of closed windows. Returns false if there is none. */
 bool combine_fire(struct combine *self);
+
+/* A new table with the slices of the next window to fire. Frees those that no later one needs. */
+struct table *combine_gather_slices(struct combine *self, int64_t end);
+
+/* Gives the batch, which has the results' times, their columns, and emits it. */
+void combine_emit(struct combine *self, const struct results *results, struct batch *batch);

@@ -5,8 +5,6 @@
 #include "dataplane/runtime/reject.h"
 #include "dataplane/runtime/worker.h"
 
-#define MERGE_ROWS 256
-
 /* About as much state as one output batch should be made from, when groups are large. */
 #define FIRE_BYTES (1024 * 1024UL)
 
@@ -25,7 +23,7 @@ static void set_timer(struct combine *self, struct store *store, const struct ta
     int64_t time = store == &self->owned && table->tag == TAG_SLICE
                        ? slice_first_window(self->plan->windowing, table->window)
                        : table->window;
-    timers_set(&store->timers, (struct timer){time, table->window, table->tag});
+    timers_set(&store->timers, (struct timer){time, {table->window}, table->tag});
 }
 
 struct table *combine_table(struct combine *self, struct store *store, int64_t window, uint32_t tag)
@@ -38,23 +36,29 @@ struct table *combine_table(struct combine *self, struct store *store, int64_t w
     return table;
 }
 
-static void merge_table(struct combine *self, struct table *into, struct table *from)
+void combine_merge(struct combine *self, struct merges *merges)
+{
+    size_t count = merges->count;
+    for (size_t i = 0; count && i < self->plan->n_aggregates; i++) {
+        struct accumulator of = self->accumulators[i];
+        of.combiner->merge(&(struct accumulators){merges->to, merges->to_tables, count, of},
+                           &(struct accumulators){merges->from, merges->from_tables, count, of});
+    }
+    merges->count = 0;
+}
+
+void combine_merge_table(struct combine *self, struct table *into, struct table *from)
 {
     struct key keys[MERGE_ROWS];
-    char *to_states[MERGE_ROWS], *from_states[MERGE_ROWS];
-    struct table *to_tables[MERGE_ROWS], *from_tables[MERGE_ROWS];
+    struct merges merges;
     for (size_t i = 0; i < MIN(from->count, MERGE_ROWS); i++) {
-        to_tables[i] = into;
-        from_tables[i] = from;
+        merges.to_tables[i] = into;
+        merges.from_tables[i] = from;
     }
     struct table_cursor cursor = {0};
-    for (size_t count; (count = table_scan(from, &cursor, keys, from_states, MERGE_ROWS));) {
-        tables_find(to_tables, keys, count, to_states);
-        for (size_t i = 0; i < self->plan->n_aggregates; i++) {
-            struct accumulator of = self->accumulators[i];
-            of.combiner->merge(&(struct accumulators){to_states, to_tables, count, of},
-                               &(struct accumulators){from_states, from_tables, count, of});
-        }
+    while ((merges.count = table_scan(from, &cursor, keys, merges.from, MERGE_ROWS))) {
+        tables_find(merges.to_tables, keys, merges.count, merges.to);
+        combine_merge(self, &merges);
     }
 }
 
@@ -71,7 +75,7 @@ void combine_absorb(struct combine *self, struct table *tables)
             continue;
         }
         struct table *own = combine_table(self, &self->owned, table->window, table->tag);
-        merge_table(self, own, table);
+        combine_merge_table(self, own, table);
         store_account(&self->owned, own);
         table_free(table);
     }
@@ -80,30 +84,6 @@ void combine_absorb(struct combine *self, struct table *tables)
 bool combine_is_behind(const struct combine *self)
 {
     return timers_due(&self->owned.timers, self->overdue);
-}
-
-/* Merges a window's slices into its table, and frees those that no later window needs. */
-static void gather_slices(struct combine *self, struct table *window)
-{
-    const Windowing *w = self->plan->windowing;
-    struct store *store = &self->owned;
-    int64_t start = window->window - w->size_us;
-    bool slices_remain = false;
-    for (int64_t end = slice_after(w, start); end <= window->window; end = slice_after(w, end)) {
-        struct table *slice = store_find(store, end, TAG_SLICE);
-        if (!slice)
-            continue;
-        merge_table(self, window, slice);
-        if (end > start + w->period_us) {
-            slices_remain = true;
-        } else {
-            store_detach(store, slice);
-            table_free(slice);
-        }
-    }
-    int64_t next = window->window + w->period_us;
-    if (slices_remain)
-        timers_set(&store->timers, (struct timer){next, next, TAG_WINDOW});
 }
 
 /* Takes the next closed window out of the store. */
@@ -115,24 +95,20 @@ static struct table *next_window(struct combine *self)
         if (end == self->last_fired)
             continue;
         self->last_fired = end;
-        struct table *window = store_find(store, end, TAG_WINDOW);
-        if (!window)
-            window = store_create(store, end, TAG_WINDOW);
-        store_detach(store, window);
-        if (self->plan->sliced)
-            gather_slices(self, window);
+        struct table *own = store_find(store, end, TAG_WINDOW);
+        if (own)
+            store_detach(store, own);
+        if (!self->plan->sliced)
+            return own;
+        /* It has a table of its own only for rows that were late for an earlier window. */
+        struct table *window = combine_gather_slices(self, end);
+        if (own)
+            combine_merge_table(self, window, own);
+        combine_discard(own);
         return window;
     }
     return NULL;
 }
-
-/* Entries of closed windows, on their way to being one batch. */
-struct results {
-    uint32_t count;
-    struct key keys[BATCH_ROWS];
-    char *states[BATCH_ROWS];
-    struct table *tables[BATCH_ROWS];
-};
 
 static void collect(struct combine *self, struct results *results)
 {
@@ -153,8 +129,7 @@ static void collect(struct combine *self, struct results *results)
             results->tables[results->count++] = table;
         bytes += count * entry_bytes;
         if (count < wanted) {
-            table->next = self->emitted;
-            self->emitted = table;
+            combine_retire(self, table);
             self->firing = NULL;
         }
     }
@@ -189,20 +164,25 @@ static const struct batch *reject_results(struct op *op, const struct batch *bat
     return batch_filter(faults->arena, batch, keep);
 }
 
+void combine_emit(struct combine *self, const struct results *results, struct batch *batch)
+{
+    struct op *op = &self->evaluating.op;
+    struct faults faults = op_faults(op, batch);
+    batch->columns = make_columns(self, results, &faults);
+    op_emit(op, faults.failed_count ? reject_results(op, batch, &faults) : batch);
+}
+
 bool combine_fire(struct combine *self)
 {
     struct op *op = &self->evaluating.op;
-    combine_discard(self->emitted);
-    self->emitted = NULL;
     if (LIKELY(!self->firing && !timers_due(&self->owned.timers, self->shuffle.watermark)))
         return false;
 
     struct results results;
     collect(self, &results);
     struct arena *scratch = op_scratch(op);
-    struct faults faults = {.arena = scratch, .row_count = results.count};
-    struct batch *batch =
-        batch_new(scratch, op->plan->type, make_columns(self, &results, &faults), results.count);
+    struct batch *batch = batch_new(scratch, op->plan->type, NULL, results.count);
+    batch->panes.all.timing = PANE_ON_TIME;
     if (!windows_are_global(self->plan->windowing)) {
         /* As in Beam, a result's time is the last instant of its window. */
         int64_t *windows = ARENA_ARRAY(scratch, int64_t, results.count);
@@ -217,6 +197,6 @@ bool combine_fire(struct combine *self)
     } else {
         batch->timestamps.all = TIMESTAMP_LAST;
     }
-    op_emit(op, faults.failed_count ? reject_results(op, batch, &faults) : batch);
+    combine_emit(self, &results, batch);
     return true;
 }

@@ -34,7 +34,7 @@ static const struct batch *drop_gaps(struct op *op, const struct batch *batch)
     return kept;
 }
 
-/* Gives each row its slice. Unless windows overlap, that is its window. */
+/* Gives each row its slice, which unless windows overlap is its window, or a session of its own. */
 static enum process_result assign_process(struct op *op, const struct batch *batch,
                                           uint64_t *cursor)
 {
@@ -42,7 +42,13 @@ static enum process_result assign_process(struct op *op, const struct batch *bat
     const Windowing *w = op->plan->assign_windows;
     struct batch *output = batch_copy(op_scratch(op), batch);
     output->windows = (struct times){.all = TIME_MAX};
-    if (!windows_are_global(w)) {
+    if (windows_are_sessions(w)) {
+        int64_t *ends = ARENA_ARRAY(op_scratch(op), int64_t, batch->count);
+        for (size_t row = 0; row < batch->count; row++)
+            ends[row] = times_at(batch->timestamps, row) + w->gap_us;
+        output->session_starts = batch->timestamps;
+        output->windows.each = ends;
+    } else if (!windows_are_global(w)) {
         struct times times = batch->timestamps;
         struct range range =
             times.each ? range_of(times.each, batch->count) : (struct range){times.all, times.all};

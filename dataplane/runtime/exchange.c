@@ -11,6 +11,7 @@ struct message {
     void *cargo; /* NULL for an announcement */
     int64_t watermark;
     uint64_t epoch;
+    int64_t processing_us;
 };
 
 struct exchange {
@@ -21,8 +22,7 @@ struct exchange {
 
 struct peer {
     struct buffer outbox; /* of messages */
-    int64_t watermark;    /* the last that it announced */
-    uint64_t epoch;
+    struct message heard; /* its last announcement */
 };
 
 static struct rte_ring *ring_between(const struct exchange *exchange, uint32_t from, uint32_t to)
@@ -73,7 +73,7 @@ void exchange_open(struct exchange_end *end, struct exchange *exchange, struct o
         .watermark = TIME_MIN,
     };
     for (uint32_t i = 0; i < exchange->worker_count; i++)
-        end->peers[i].watermark = TIME_MIN;
+        end->peers[i].heard.watermark = TIME_MIN;
 }
 
 static struct message *outbox_of(const struct peer *peer, size_t *count)
@@ -113,21 +113,36 @@ void exchange_send(struct exchange_end *end, uint32_t to, void *cargo, size_t by
         counter_add(&worker->page->core.cross_node_bytes, bytes);
 }
 
+static void announce(struct exchange_end *end)
+{
+    struct message news = {NULL, end->announced_watermark, end->announced_epoch,
+                           end->announced_processing_us};
+    for (uint32_t to = 0; to < end->exchange->worker_count; to++) {
+        /* Newer times replace those that are still waiting, so they never pile up. */
+        size_t count;
+        struct message *waiting = outbox_of(&end->peers[to], &count);
+        if (count && !waiting[count - 1].cargo && waiting[count - 1].epoch == news.epoch)
+            waiting[count - 1] = news;
+        else
+            post(end, to, news);
+    }
+}
+
 void exchange_announce(struct exchange_end *end, int64_t watermark, uint64_t epoch)
 {
     if (LIKELY(watermark == end->announced_watermark && epoch == end->announced_epoch))
         return;
-    for (uint32_t to = 0; to < end->exchange->worker_count; to++) {
-        /* A newer watermark replaces one that is still waiting, so they never pile up. */
-        size_t count;
-        struct message *waiting = outbox_of(&end->peers[to], &count);
-        if (count && !waiting[count - 1].cargo && waiting[count - 1].epoch == epoch)
-            waiting[count - 1].watermark = watermark;
-        else
-            post(end, to, (struct message){.watermark = watermark, .epoch = epoch});
-    }
     end->announced_watermark = watermark;
     end->announced_epoch = epoch;
+    announce(end);
+}
+
+void exchange_announce_processing_time(struct exchange_end *end, int64_t processing_us)
+{
+    if (processing_us <= end->announced_processing_us || end->announced_epoch == EPOCH_FINAL)
+        return;
+    end->announced_processing_us = processing_us;
+    announce(end);
 }
 
 bool exchange_flush(struct exchange_end *end)
@@ -155,13 +170,15 @@ bool exchange_flush(struct exchange_end *end)
 static bool note_announcement(struct exchange_end *end, struct peer *from, struct message message)
 {
     uint64_t epoch = end->epoch;
-    from->watermark = message.watermark;
-    from->epoch = message.epoch;
-    end->watermark = TIME_MAX;
+    from->heard = message;
+    end->watermark = end->processing_us = TIME_MAX;
     end->epoch = EPOCH_FINAL;
     for (uint32_t i = 0; i < end->exchange->worker_count; i++) {
-        end->watermark = MIN(end->watermark, end->peers[i].watermark);
-        end->epoch = MIN(end->epoch, end->peers[i].epoch);
+        const struct message *heard = &end->peers[i].heard;
+        end->watermark = MIN(end->watermark, heard->watermark);
+        end->epoch = MIN(end->epoch, heard->epoch);
+        if (heard->epoch != EPOCH_FINAL)
+            end->processing_us = MIN(end->processing_us, heard->processing_us);
     }
     return end->epoch != epoch;
 }
@@ -175,7 +192,7 @@ void *exchange_receive(struct exchange_end *end)
         end->next_peer = from + 1 < count ? from + 1 : 0;
         struct rte_ring *ring = ring_between(end->exchange, from, worker->index);
         struct message message;
-        while (end->peers[from].epoch <= end->epoch && take_message(ring, &message)) {
+        while (end->peers[from].heard.epoch <= end->epoch && take_message(ring, &message)) {
             /* The sender may be waiting for the room that this has made. */
             worker_wake(worker->job->workers[from]);
             if (message.cargo || note_announcement(end, &end->peers[from], message))

@@ -24,10 +24,12 @@ struct exchange_end {
     size_t waiting_cargo;
     int64_t announced_watermark;
     uint64_t announced_epoch;
+    int64_t announced_processing_us;
 
     /* What every sender has reached, in the messages received so far. */
     int64_t watermark;
     uint64_t epoch;
+    int64_t processing_us;
 };
 
 void exchange_open(struct exchange_end *end, struct exchange *exchange, struct op *op);
@@ -38,6 +40,9 @@ void exchange_send(struct exchange_end *end, uint32_t to, void *cargo, size_t by
 
 /* Tells every worker, this one too, unless nothing has changed. */
 void exchange_announce(struct exchange_end *end, int64_t watermark, uint64_t epoch);
+
+/* Likewise, for the few receivers that wait for it. */
+void exchange_announce_processing_time(struct exchange_end *end, int64_t processing_us);
 
 /* Returns whether all cargo is in the rings. */
 bool exchange_flush(struct exchange_end *end);

@@ -51,6 +51,7 @@ static struct progress least_progress(const struct vertex *vertex)
     struct progress least = vertex->inputs[0];
     for (size_t i = 1; i < vertex->op->plan->n_inputs; i++) {
         least.watermark = MIN(least.watermark, vertex->inputs[i].watermark);
+        least.processing_us = MIN(least.processing_us, vertex->inputs[i].processing_us);
         least.epoch = MIN(least.epoch, vertex->inputs[i].epoch);
     }
     return least;
@@ -86,6 +87,7 @@ static bool poll_root(struct stage *stage)
 {
     struct op *root = stage->root->op;
     arena_rewind(&stage->scratch, (struct arena_mark){0});
+    root->progress.processing_us = op_wall_us(root);
     enum poll_result result = root->class->poll(root);
     root->progress.caught_up = result == POLL_IDLE && !stage->task_count;
     stage->root_done = result == POLL_DONE;
@@ -97,7 +99,7 @@ static bool finish_batch(struct stage *stage)
 {
     struct op *root = stage->root->op;
     if (stage->root_done) {
-        root->progress.watermark = TIME_MAX;
+        root->progress.watermark = root->progress.processing_us = TIME_MAX;
         root->progress.epoch = EPOCH_FINAL;
     } else if (!root->class->process) {
         root->progress.epoch = atomic_load_explicit(&root->job->barrier, memory_order_relaxed);

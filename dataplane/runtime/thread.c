@@ -19,6 +19,9 @@
 #define SOURCE_SLEEP_NS (10 * NS_PER_MS)
 #define IDLE_SLEEP_NS (100 * NS_PER_MS)
 
+/* Timers that are closer together than this share a wake-up. */
+#define TIMER_SLACK_US 1000
+
 static struct instant read_clocks(void)
 {
     return (struct instant){clock_monotonic_ns(), clock_wall_us()};
@@ -40,6 +43,9 @@ static void sleep_until_woken(struct worker *worker, struct pollfd *fds, int64_t
     for (size_t i = 0; i < worker->job->plan->n_stages; i++) {
         const struct stage *stage = &worker->stages[i];
         const struct op *root = stage->root->op;
+        int64_t until_due_us = MAX(root->wake_at_us - worker->now.wall_us, TIMER_SLACK_US);
+        if (!stage->root_done && until_due_us < timeout_ns / NS_PER_US)
+            timeout_ns = until_due_us * NS_PER_US;
         if (!stage->root_done && root->progress.caught_up && root->wait_fd >= 0) {
             fds[count++] = (struct pollfd){.fd = root->wait_fd, .events = POLLIN};
             timeout_ns = MIN(timeout_ns, SOURCE_SLEEP_NS);

@@ -51,6 +51,7 @@ static void add_vertex(struct worker *worker, uint32_t index)
         .counters = &worker->page->ops[index],
         .progress.watermark = TIME_MIN,
         .wait_fd = -1,
+        .wake_at_us = TIME_MAX,
     };
     vertex->inputs = ARENA_ARRAY(&worker->arena, struct progress, plan->n_inputs);
     for (uint32_t i = 0; i < plan->n_inputs; i++) {

@@ -84,5 +84,6 @@ void store_free(struct store *store)
     }
     free(store->buckets);
     timers_free(&store->timers);
+    timers_free(&store->processing_timers);
     *store = (struct store){0};
 }

@@ -7,7 +7,8 @@
 /* Set `state_size` and zero the rest. */
 struct store {
     uint32_t state_size;
-    struct timers timers;
+    struct timers timers; /* in event time */
+    struct timers processing_timers;
     size_t bytes; /* in its tables, as of the last store_account() on each */
 
     struct table **buckets;

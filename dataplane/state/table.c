@@ -81,10 +81,8 @@ size_t table_bytes(const struct table *table)
            table->blobs.bytes;
 }
 
-static NOINLINE char *add_entry(struct table *table, struct key key)
+char *table_append(struct table *table, struct key key)
 {
-    if (UNLIKELY(table->count == table->count_limit))
-        build_index(table, 2 * table->count);
     uint64_t *entry = pages_alloc(&table->entries, entry_size(table, key.header));
     *entry = key.header;
     /* Pages are padded, and nothing follows the newest entry, so whole blocks can be written. */
@@ -93,8 +91,16 @@ static NOINLINE char *add_entry(struct table *table, struct key key)
         memset(state + at, 0, 32);
     str_copy_padded(state + table->state_size,
                     (struct str){(const char *)key.words, 8 * key_word_count(key.header)});
-    index_entry(table, entry);
     table->count++;
+    return state;
+}
+
+static NOINLINE char *add_entry(struct table *table, struct key key)
+{
+    if (UNLIKELY(table->count == table->count_limit))
+        build_index(table, 2 * table->count);
+    char *state = table_append(table, key);
+    index_entry(table, (const uint64_t *)state - 1);
     return state;
 }
 

@@ -31,6 +31,15 @@ size_t table_bytes(const struct table *table);
 /* Finds each key in its own table, adding it with zeroed state if it is new. */
 void tables_find(struct table *const *tables, const struct key *keys, size_t count, char **states);
 
+/* Adds an entry with zeroed state to a table that is never searched, and may repeat its keys. */
+char *table_append(struct table *table, struct key key);
+
+static inline struct key table_key_of(const struct table *table, const void *state)
+{
+    return (struct key){((const key_header *)state)[-1],
+                        (const uint64_t *)((const char *)state + table->state_size)};
+}
+
 /* Zero is the start. */
 struct table_cursor {
     uint32_t page;

@@ -1,5 +1,12 @@
 #include "dataplane/state/timers.h"
 
+static bool is_before(const struct timer *a, const struct timer *b)
+{
+    if (LIKELY(a->time != b->time))
+        return a->time < b->time;
+    return a->tag != b->tag ? a->tag < b->tag : a->window < b->window;
+}
+
 void timers_set(struct timers *timers, struct timer timer)
 {
     if (timers->count == timers->capacity) {
@@ -7,7 +14,7 @@ void timers_set(struct timers *timers, struct timer timer)
         timers->heap = must_realloc(timers->heap, timers->capacity * sizeof timer);
     }
     size_t at = timers->count++;
-    for (; at && timers->heap[(at - 1) / 2].time > timer.time; at = (at - 1) / 2)
+    for (; at && is_before(&timer, &timers->heap[(at - 1) / 2]); at = (at - 1) / 2)
         timers->heap[at] = timers->heap[(at - 1) / 2];
     timers->heap[at] = timer;
 }
@@ -19,8 +26,8 @@ struct timer timers_pop(struct timers *timers)
     struct timer last = heap[--timers->count];
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < timers->count; at = child) {
-        child += child + 1 < timers->count && heap[child + 1].time < heap[child].time;
-        if (last.time <= heap[child].time)
+        child += child + 1 < timers->count && is_before(&heap[child + 1], &heap[child]);
+        if (!is_before(&heap[child], &last))
             break;
         heap[at] = heap[child];
     }

@@ -1,11 +1,15 @@
-/* Event-time timers, the earliest first. */
+/* Timers: the earliest first, then by tag, then in the order of what they are about. */
 #pragma once
 
 #include "dataplane/data/timestamp.h"
+#include "dataplane/state/pages.h"
 
 struct timer {
     int64_t time;
-    int64_t window; /* with `tag`, the table that it is about */
+    union {
+        int64_t window; /* with `tag`, the table that it is about */
+        page_ref entry; /* or a place in the one table that has the tag */
+    };
     uint32_t tag;
 };
 

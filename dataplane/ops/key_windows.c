@@ -1,0 +1,177 @@
+/* The state of a Combine whose keys have their own times. See combine_keyed.h. */
+#include "dataplane/ops/combine_keyed.h"
+#include "include/bounds.h"
+
+/* Less garbage than this is not worth a copy. */
+#define SPARE_BYTES MIB
+
+struct table *pieces_new(const struct combine *self)
+{
+    return table_new(0, TAG_PIECES, sizeof(struct piece) + self->owned.state_size, 0);
+}
+
+static void make_tables(struct combine *self)
+{
+    struct keyed *keyed = self->keyed;
+    size_t window_size =
+        sizeof(struct key_window) + self->owned.state_size + keyed->trigger->size * sizeof(int64_t);
+    keyed->keys = table_new(0, TAG_KEYS, sizeof(page_ref), 0);
+    keyed->windows = table_new(0, TAG_KEY_WINDOWS, (uint32_t)window_size, 0);
+    keyed->held = pieces_new(self);
+    keyed->held_count = 0;
+    store_adopt(&self->owned, keyed->keys);
+    store_adopt(&self->owned, keyed->windows);
+    store_adopt(&self->owned, keyed->held);
+}
+
+void keyed_open(struct combine *self)
+{
+    const Combine *plan = self->plan;
+    struct trigger *trigger = trigger_new(plan->windowing->trigger);
+    self->keyed = must_alloc(sizeof *self->keyed);
+    *self->keyed = (struct keyed){
+        .trigger = trigger,
+        .combines_early = !plan->batching && !plan->deduplication &&
+                          !trigger_counts_early_rows(trigger),
+        .synchronized = trigger_uses(trigger, TRIGGER_KIND__AFTER_SYNCHRONIZED_PROCESSING_TIME),
+        .parcels = must_zalloc(op_worker_count(&self->evaluating.op) * sizeof(void *)),
+        .watermark = TIME_MIN,
+        .processing_us = TIME_MIN,
+    };
+    make_tables(self);
+}
+
+void keyed_close(struct combine *self)
+{
+    struct keyed *keyed = self->keyed;
+    for (uint32_t i = 0; i < op_worker_count(&self->evaluating.op); i++)
+        combine_discard(keyed->parcels[i]);
+    combine_discard(keyed->parcel);
+    buffer_free(&keyed->measured);
+    free(keyed->parcels);
+    free(keyed->trigger);
+    free(keyed);
+}
+
+void key_windows_find(struct keyed *keyed, const struct key *keys, size_t count,
+                      struct intervals *sets)
+{
+    struct table *tables[MERGE_ROWS];
+    char *roots[MERGE_ROWS];
+    size_t filled = 0;
+    do
+        tables[filled] = keyed->keys;
+    while (++filled < count);
+    tables_find(tables, keys, count, roots);
+    for (size_t i = 0; i < count; i++) {
+        sets[i] = (struct intervals){&keyed->windows->entries, (page_ref *)roots[i]};
+        const struct key_window *latest = key_window_at(keyed, *sets[i].root);
+        if (latest) {
+            __builtin_prefetch(latest);
+            __builtin_prefetch(latest->accumulators);
+        }
+    }
+}
+
+page_ref key_windows_add(struct keyed *keyed, struct intervals set, struct key key, int64_t start,
+                         int64_t end)
+{
+    struct key_window *window = (struct key_window *)table_append(keyed->windows, key);
+    window->span = (struct interval){.start = start, .end = end};
+    window->event_due = window->processing_due = TIME_MAX;
+    page_ref ref = pages_ref(&keyed->windows->entries, window);
+    intervals_add(set, ref);
+    return ref;
+}
+
+void key_window_wake(struct combine *self, page_ref ref, int64_t event_us, int64_t processing_us)
+{
+    struct key_window *window = key_window_at(self->keyed, ref);
+    struct timer timer = {.entry = ref, .tag = TAG_KEY_WINDOWS};
+    if (event_us < window->event_due) {
+        timer.time = window->event_due = event_us;
+        timers_set(&self->owned.timers, timer);
+    }
+    if (processing_us < window->processing_due) {
+        timer.time = window->processing_due = processing_us;
+        timers_set(&self->owned.processing_timers, timer);
+    }
+}
+
+void key_windows_hold(struct combine *self, struct merges *merges, struct table *from,
+                      struct piece *piece)
+{
+    struct table *held = self->keyed->held;
+    struct piece *copy = (struct piece *)table_append(held, table_key_of(from, piece));
+    *copy = *piece;
+    merges_add(self, merges, held, copy->accumulators, from, piece->accumulators);
+    timers_set(&self->owned.timers, (struct timer){.time = piece->arrival,
+                                                   .entry = pages_ref(&held->entries, copy),
+                                                   .tag = TAG_PIECES});
+    self->keyed->held_count++;
+}
+
+static void copy_window(struct combine *self, struct merges *merges, struct table *from,
+                        struct key_window *old)
+{
+    struct keyed *keyed = self->keyed;
+    struct key key = table_key_of(from, old);
+    struct intervals set;
+    key_windows_find(keyed, &key, 1, &set);
+    page_ref ref = key_windows_add(keyed, set, key, old->span.start, old->span.end);
+    key_window_wake(self, ref, old->event_due, old->processing_due);
+
+    struct key_window *copy = key_window_at(keyed, ref);
+    old->span = copy->span;
+    *copy = *old;
+    memcpy(trigger_words(self, copy), trigger_words(self, old),
+           keyed->trigger->size * sizeof(int64_t));
+    merges_add(self, merges, keyed->windows, copy->accumulators, from, old->accumulators);
+}
+
+/* Puts what is alive in a table into its successor, in the same order. */
+static void copy_living(struct combine *self, struct table *old)
+{
+    struct merges merges;
+    merges.count = 0;
+    struct table_cursor cursor = {0};
+    struct key key;
+    for (char *state; table_scan(old, &cursor, &key, &state, 1);) {
+        if (old->tag == TAG_PIECES && ((struct piece *)state)->rows)
+            key_windows_hold(self, &merges, old, (struct piece *)state);
+        if (old->tag == TAG_KEY_WINDOWS && !((struct key_window *)state)->closed)
+            copy_window(self, &merges, old, (struct key_window *)state);
+    }
+    combine_merge(self, &merges);
+}
+
+static void account(struct combine *self)
+{
+    store_account(&self->owned, self->keyed->keys);
+    store_account(&self->owned, self->keyed->windows);
+    store_account(&self->owned, self->keyed->held);
+}
+
+void key_windows_tidy(struct combine *self)
+{
+    struct keyed *keyed = self->keyed;
+    struct store *store = &self->owned;
+    account(self);
+    if (LIKELY(!keyed->has_garbage || store->bytes < 2 * keyed->compacted_bytes + SPARE_BYTES))
+        return;
+
+    struct table *old[] = {keyed->keys, keyed->windows, keyed->held};
+    for (size_t i = 0; i < LENGTH_OF(old); i++)
+        store_detach(store, old[i]);
+    timers_free(&store->timers);
+    timers_free(&store->processing_timers);
+    make_tables(self);
+    for (size_t i = 0; i < LENGTH_OF(old); i++) {
+        if (old[i]->tag != TAG_KEYS)
+            copy_living(self, old[i]);
+        table_free(old[i]);
+    }
+    account(self);
+    keyed->compacted_bytes = store->bytes;
+    keyed->has_garbage = false;
+}

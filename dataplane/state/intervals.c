@@ -1,0 +1,76 @@
+#include "dataplane/state/intervals.h"
+
+static page_ref *side_of(struct interval *interval, bool later)
+{
+    return later ? &interval->later : &interval->earlier;
+}
+
+/* Brings the last that ends by `time`, or else the first that ends after it, to the root. */
+static struct interval *splay(const struct pages *pages, page_ref *root, int64_t time)
+{
+    struct interval passed = {0};
+    page_ref *hooks[] = {&passed.later, &passed.earlier}; /* by the side that the search took */
+    page_ref ref = *root;
+    struct interval *top = pages_at(pages, ref);
+    for (bool later; *side_of(top, later = top->end <= time);) {
+        page_ref child_ref = *side_of(top, later);
+        struct interval *child = pages_at(pages, child_ref);
+        if ((child->end <= time) == later) {
+            *side_of(top, later) = *side_of(child, !later);
+            *side_of(child, !later) = ref;
+            ref = child_ref;
+            top = child;
+            if (!*side_of(top, later))
+                break;
+        }
+        *hooks[later] = ref;
+        hooks[later] = side_of(top, later);
+        ref = *hooks[later];
+        top = pages_at(pages, ref);
+    }
+    *hooks[true] = top->earlier;
+    *hooks[false] = top->later;
+    top->earlier = passed.earlier;
+    top->later = passed.later;
+    *root = ref;
+    return top;
+}
+
+page_ref intervals_after(struct intervals set, int64_t time)
+{
+    if (!*set.root)
+        return 0;
+    struct interval *top = splay(set.pages, set.root, time);
+    if (top->end > time)
+        return *set.root;
+    if (top->later)
+        splay(set.pages, &top->later, time);
+    return top->later;
+}
+
+void intervals_add(struct intervals set, page_ref ref)
+{
+    struct interval *added = pages_at(set.pages, ref);
+    added->earlier = added->later = 0;
+    if (*set.root) {
+        struct interval *top = splay(set.pages, set.root, added->end);
+        bool later = top->end < added->end;
+        *side_of(added, later) = *side_of(top, later);
+        *side_of(added, !later) = *set.root;
+        *side_of(top, later) = 0;
+    }
+    *set.root = ref;
+}
+
+void intervals_remove(struct intervals set, const struct interval *interval)
+{
+    page_ref *link = set.root;
+    struct interval *top = splay(set.pages, link, interval->end);
+    if (top != interval)
+        splay(set.pages, link = &top->earlier, interval->end);
+    *link = interval->earlier;
+    if (*link)
+        splay(set.pages, link, interval->end)->later = interval->later;
+    else
+        *link = interval->later;
+}

@@ -1,0 +1,27 @@
+/*
+ * A set of intervals of time, in order of their ends, which all differ.
+ *
+ * It is a splay tree: rows mostly touch the interval that the last one did, which is then the root,
+ * and no order of arrival costs more than a logarithm.
+ */
+#pragma once
+
+#include "dataplane/state/pages.h"
+
+struct interval {
+    page_ref earlier;
+    page_ref later;
+    int64_t start;
+    int64_t end;
+};
+
+struct intervals {
+    const struct pages *pages; /* that hold them */
+    page_ref *root;
+};
+
+/* The first that ends after `time`, or 0. */
+page_ref intervals_after(struct intervals set, int64_t time);
+
+void intervals_add(struct intervals set, page_ref ref);
+void intervals_remove(struct intervals set, const struct interval *interval);
