@@ -141,6 +141,15 @@ int64_t config_duration_us(const struct config *config, const char *key, int64_t
     return duration_us;
 }
 
+int64_t config_positive_duration_us(const struct config *config, const char *key)
+{
+    const struct node *value = config_require(config, key, "10s");
+    int64_t duration_us = config_duration_us(config, key, 1);
+    if (duration_us <= 0)
+        config_fail(config, value, "`%s` should be longer than zero.", key);
+    return MAX(duration_us, 1);
+}
+
 uint64_t config_bytes(const struct config *config, const char *key, uint64_t fallback)
 {
     const struct node *value = config_get(config, key);

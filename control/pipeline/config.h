@@ -50,6 +50,7 @@ int64_t config_int(const struct config *config, const char *key, int64_t least, 
 double config_float(const struct config *config, const char *key, double least, double most,
                     double fallback);
 int64_t config_duration_us(const struct config *config, const char *key, int64_t fallback);
+int64_t config_positive_duration_us(const struct config *config, const char *key); /* required */
 uint64_t config_bytes(const struct config *config, const char *key, uint64_t fallback);
 
 /* The index of the value in the NULL-terminated list, in any letter case. */

@@ -53,11 +53,17 @@ static const struct collection *find_input(struct planning *p, struct step_input
     return NULL;
 }
 
-static bool same_windows(const struct collection *a, const struct collection *b)
+static struct str packed(struct arena *arena, const Windowing *w)
 {
-    const Windowing *x = a->windowing, *y = b->windowing;
-    return x->size_us == y->size_us && x->period_us == y->period_us &&
-           x->offset_us == y->offset_us && a->sliced == b->sliced;
+    uint8_t *bytes = arena_alloc(arena, windowing__get_packed_size(w));
+    return (struct str){(const char *)bytes, windowing__pack(w, bytes)};
+}
+
+static bool same_windows(struct arena *arena, const struct collection *a,
+                         const struct collection *b)
+{
+    return a->sliced == b->sliced &&
+           str_equal(packed(arena, a->windowing), packed(arena, b->windowing));
 }
 
 /* As in Beam, merged rows have the fields of both, and a field whose types differ is mixed. */
@@ -89,7 +95,7 @@ static const Type *merge_fields(struct arena *arena, const Type *a, const Type *
 /* Adds what one more input says about the rows, but not its producers. */
 static bool merge_input(struct planning *p, struct collection *all, const struct collection *one)
 {
-    if (!same_windows(all, one))
+    if (!same_windows(p->arena, all, one))
         return config_fail(
             &p->config, NULL,
             "its inputs are windowed differently. Put the same WindowInto before each.");

@@ -18,7 +18,8 @@ static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
                            "`max_out_of_orderness`.");
     if (assign->live && p->rows.shuffled) {
         assign->live = assign->tracks_watermark = false;
-        assign->input_lag_us = 1 + p->rows.windowing->size_us + assign->max_out_of_orderness_us;
+        const Windowing *w = p->rows.windowing;
+        assign->input_lag_us = 1 + w->size_us + w->gap_us + assign->max_out_of_orderness_us;
         planning_explain(p, "the watermark follows a window and %s behind its input's",
                          duration_format(p->arena, assign->max_out_of_orderness_us));
     } else if (assign->tracks_watermark)

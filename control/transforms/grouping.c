@@ -1,6 +1,8 @@
 #include "control/transforms/grouping.h"
 
 #include "control/transforms/callable.h"
+#include "control/transforms/transforms.h"
+#include "control/transforms/triggers.h"
 #include "dataplane/data/window.h"
 
 struct grouping grouping_start(struct planning *p)
@@ -52,25 +54,58 @@ Aggregate *grouping_add_aggregate(struct grouping *g, const struct node *at, con
     return aggregate;
 }
 
-Operator *grouping_finish(struct grouping *g)
+static Operator *add_operator(struct grouping *g, const Windowing *w)
 {
     struct planning *p = g->p;
-    if (p->rows.unbounded && windows_are_global(p->rows.windowing)) {
-        config_fail(&p->config, NULL,
-                    "a stream's global window never closes, so this would never give a result. "
-                    "Before it, add a WindowInto step, as in `windowing: {type: fixed, size: "
-                    "10s}`.");
-        return NULL;
-    }
-    Operator *op = planning_add(p, OPERATOR__KIND_COMBINE, g->type, COLUMNS_NONE);
+    g->combine->windowing = (Windowing *)w;
+    if (combine_is_keyed(g->combine))
+        plan_one_row_per_window(p);
+    Operator *op = planning_add(p, OPERATOR__KIND_COMBINE, g->type, g->use);
     op->combine = g->combine;
-    op->combine->windowing = (Windowing *)p->rows.windowing;
     op->combine->sliced = p->rows.sliced;
     op->exprs = g->exprs;
     op->n_exprs = g->count;
-    planning_explain(p, "combines on each worker, then shuffles partial results by key%s",
-                     p->rows.sliced ? "; overlapping windows share their slices" : "");
+    if (combine_is_keyed(g->combine))
+        planning_explain(p, "shuffles rows in order by key; each key has its own timers");
+    else
+        planning_explain(p, "combines on each worker, then shuffles partial results by key%s",
+                         p->rows.sliced ? "; overlapping windows share their slices" : "");
+    if (w->trigger)
+        planning_explain(p, "%s panes, with the trigger %s",
+                         w->accumulating ? "accumulating" : "discarding",
+                         trigger_describe(p->arena, w->trigger));
     p->rows.sliced = false;
     p->rows.shuffled = true;
     return op;
+}
+
+Operator *grouping_finish(struct grouping *g)
+{
+    struct planning *p = g->p;
+    const Windowing *w = p->rows.windowing;
+    if (p->rows.unbounded && windows_are_global(w) && !trigger_fires_early(w->trigger)) {
+        config_fail(&p->config, NULL,
+                    "a stream's global window never closes, so this would never give a result. "
+                    "Before it, add a WindowInto step, as in `windowing: {type: fixed, size: "
+                    "10s}`, or one with a `trigger` that fires early.");
+        return NULL;
+    }
+    Operator *op = add_operator(g, w);
+    p->rows.windowing = windowing_continued(p->arena, w);
+    return op;
+}
+
+Operator *grouping_finish_with_trigger(struct grouping *g, Trigger *trigger)
+{
+    struct planning *p = g->p;
+    if (windows_are_sessions(p->rows.windowing)) {
+        config_fail(&p->config, NULL,
+                    "this step cannot work in sessions, which change as rows arrive. Put it before "
+                    "the WindowInto, or give it `windowing: {type: global}`.");
+        return NULL;
+    }
+    Windowing *w = arena_copy(p->arena, p->rows.windowing, sizeof *w);
+    w->trigger = trigger;
+    w->accumulating = false;
+    return add_operator(g, w);
 }

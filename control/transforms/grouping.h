@@ -13,6 +13,7 @@ struct grouping {
     Type *type;
     Expr **exprs;
     size_t count;
+    enum column_use use; /* of the input, beyond what the expressions read */
 };
 
 struct grouping grouping_start(struct planning *p);
@@ -29,3 +30,6 @@ Aggregate *grouping_add_aggregate(struct grouping *g, const struct node *at, con
 
 /* Adds the operator. NULL, with the fix, if it could never give a result. */
 Operator *grouping_finish(struct grouping *g);
+
+/* The same for a step that decides for itself when rows go on, whatever their own trigger says. */
+Operator *grouping_finish_with_trigger(struct grouping *g, Trigger *trigger);

@@ -6,10 +6,13 @@
 extern const struct transform assign_timestamps_transform;
 extern const struct transform combine_transform;
 extern const struct transform create_transform;
+extern const struct transform deduplicate_transform;
 extern const struct transform explode_transform;
+extern const struct transform extract_windowing_info_transform;
 extern const struct transform filter_transform;
 extern const struct transform flatten_transform;
 extern const struct transform group_by_key_transform;
+extern const struct transform group_into_batches_transform;
 extern const struct transform log_for_testing_transform;
 extern const struct transform map_to_fields_transform;
 extern const struct transform partition_transform;

@@ -1,22 +1,30 @@
 #include "control/pipeline/units.h"
 #include "control/pipeline/yaml.h"
 #include "control/transforms/transforms.h"
+#include "control/transforms/triggers.h"
 #include "dataplane/data/window.h"
 #include "include/bounds.h"
 
 enum {
     GLOBAL,
     FIXED,
-    SLIDING
+    SLIDING,
+    SESSIONS,
 };
 
-static int64_t positive_duration(const struct config *config, const char *key)
+static void read_intervals(struct planning *p, const struct config *config, Windowing *w, int type)
 {
-    const struct node *value = config_require(config, key, "10s");
-    int64_t duration_us = config_duration_us(config, key, 1);
-    if (duration_us <= 0)
-        config_fail(config, value, "`%s` should be longer than zero.", key);
-    return MAX(duration_us, 1);
+    config_allow(config, type == FIXED ? KEYS("type", "size", "offset", TRIGGERING_KEYS)
+                                       : KEYS("type", "size", "period", "offset", TRIGGERING_KEYS));
+    w->size_us = config_positive_duration_us(config, "size");
+    w->period_us = type == FIXED ? w->size_us : config_positive_duration_us(config, "period");
+    w->offset_us = floor_mod(config_duration_us(config, "offset", 0), w->period_us);
+    if (w->size_us / w->period_us > MAX_WINDOWS_PER_ROW)
+        config_fail(config, NULL,
+                    "each row would be in %ld windows, and the limit is %d. Use a longer `period`.",
+                    w->size_us / w->period_us, MAX_WINDOWS_PER_ROW);
+    planning_explain(p, "windows of %s, one every %s", duration_format(p->arena, w->size_us),
+                     duration_format(p->arena, w->period_us));
 }
 
 static bool read_windowing(struct planning *p, Windowing *w)
@@ -28,23 +36,19 @@ static bool read_windowing(struct planning *p, Windowing *w)
                              p->config.error);
     struct config config = config_within(&p->config, setting);
     config_require(&config, "type", "fixed");
-    int type = config_choice(&config, "type", KEYS("global", "fixed", "sliding"), GLOBAL);
-    if (type == GLOBAL)
-        return config_allow(&config, KEYS("type"));
-
-    config_allow(&config, type == FIXED ? KEYS("type", "size", "offset")
-                                        : KEYS("type", "size", "period", "offset"));
-    w->size_us = positive_duration(&config, "size");
-    w->period_us = type == FIXED ? w->size_us : positive_duration(&config, "period");
-    w->offset_us = floor_mod(config_duration_us(&config, "offset", 0), w->period_us);
-    if (w->size_us / w->period_us > MAX_WINDOWS_PER_ROW)
-        return config_fail(
-            &config, NULL,
-            "each row would be in %ld windows, and the limit is %d. Use a longer `period`.",
-            w->size_us / w->period_us, MAX_WINDOWS_PER_ROW);
-    planning_explain(p, "windows of %s, one every %s", duration_format(p->arena, w->size_us),
-                     duration_format(p->arena, w->period_us));
-    return config_ok(&config);
+    int type =
+        config_choice(&config, "type", KEYS("global", "fixed", "sliding", "sessions"), GLOBAL);
+    if (type == GLOBAL) {
+        config_allow(&config, KEYS("type", TRIGGERING_KEYS));
+    } else if (type == SESSIONS) {
+        config_allow(&config, KEYS("type", "gap", TRIGGERING_KEYS));
+        w->gap_us = config_positive_duration_us(&config, "gap");
+        planning_explain(p, "sessions that end after a gap of %s",
+                         duration_format(p->arena, w->gap_us));
+    } else {
+        read_intervals(p, &config, w, type);
+    }
+    return triggers_read(&config, w);
 }
 
 void plan_one_row_per_window(struct planning *p)

@@ -27,6 +27,12 @@ static inline int64_t window_start_of(const Windowing *w, const struct batch *ba
                                    : times_at(batch->windows, row) - w->size_us;
 }
 
+/* Whether each key has its own times to fire, which rules out sharing slices. */
+static inline bool combine_is_keyed(const Combine *plan)
+{
+    return windows_are_sessions(plan->windowing) || plan->windowing->trigger || plan->deduplication;
+}
+
 static inline bool windows_overlap(const Windowing *w)
 {
     return w->size_us > w->period_us;

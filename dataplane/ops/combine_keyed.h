@@ -68,11 +68,6 @@ struct keyed {
     bool has_garbage;
 };
 
-static inline bool combine_is_keyed(const Combine *plan)
-{
-    return windows_are_sessions(plan->windowing) || plan->windowing->trigger || plan->deduplication;
-}
-
 /* Whether the watermark that a piece found has a bearing on what becomes of it. */
 static inline bool piece_is_behind(const Windowing *w, const struct piece *piece)
 {

@@ -422,8 +422,8 @@ enum poll_result panes_poll(struct combine *self)
         (keyed->closing || !timers_due(&self->owned.timers, shuffle->watermark)))
         keyed->parcel = exchange_receive(shuffle);
     bool busy = keyed->parcel || keyed->watermark != shuffle->watermark;
-    int64_t now_us = keyed->synchronized ? MIN(shuffle->processing_us, op_wall_us(op))
-                                         : op_wall_us(op);
+    int64_t now_us =
+        keyed->synchronized ? MIN(shuffle->processing_us, op_wall_us(op)) : op_wall_us(op);
     keyed->processing_us = now_us;
 
     bool done = take_turn(self);

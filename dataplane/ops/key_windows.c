@@ -31,8 +31,8 @@ void keyed_open(struct combine *self)
     self->keyed = must_alloc(sizeof *self->keyed);
     *self->keyed = (struct keyed){
         .trigger = trigger,
-        .combines_early = !plan->batching && !plan->deduplication &&
-                          !trigger_counts_early_rows(trigger),
+        .combines_early =
+            !plan->batching && !plan->deduplication && !trigger_counts_early_rows(trigger),
         .synchronized = trigger_uses(trigger, TRIGGER_KIND__AFTER_SYNCHRONIZED_PROCESSING_TIME),
         .parcels = must_zalloc(op_worker_count(&self->evaluating.op) * sizeof(void *)),
         .watermark = TIME_MIN,

@@ -23,6 +23,8 @@ const struct op_class *op_class_of(const Operator *plan)
         return &expand_windows_op;
     case OPERATOR__KIND_EXPLODE:
         return &explode_op;
+    case OPERATOR__KIND_EXTRACT_WINDOWING:
+        return &extract_windowing_op;
     case OPERATOR__KIND_FILE_SINK:
         return &file_sink_op;
     case OPERATOR__KIND_FILE_SOURCE:

@@ -12,6 +12,7 @@ extern const struct op_class decode_op;
 extern const struct op_class encode_op;
 extern const struct op_class expand_windows_op;
 extern const struct op_class explode_op;
+extern const struct op_class extract_windowing_op;
 extern const struct op_class file_sink_op;
 extern const struct op_class file_source_op;
 extern const struct op_class filter_op;

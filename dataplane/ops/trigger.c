@@ -72,7 +72,7 @@ void trigger_add_rows(const struct trigger *trigger, int64_t *words, uint64_t ro
         words[0] += (int64_t)rows;
     else if (is_timed(trigger) && !words[0])
         words[0] = now_us + trigger->amount;
-    FOR_EACH_PART(part, trigger)
+    FOR_EACH_PART (part, trigger)
         if (is_active(trigger, words, part))
             trigger_add_rows(trigger + part, words + part, rows, now_us);
 }
@@ -91,7 +91,7 @@ static bool is_ready(const struct trigger *trigger, const int64_t *words, struct
     if (awaits_end(trigger, words) && moment.window_ended)
         return true;
     bool needs_all = trigger->kind == TRIGGER_KIND__AFTER_ALL;
-    FOR_EACH_PART(part, trigger)
+    FOR_EACH_PART (part, trigger)
         if (is_active(trigger, words, part) &&
             is_ready(trigger + part, words + part, moment) != needs_all)
             return !needs_all;
@@ -110,7 +110,7 @@ static void fire(const struct trigger *trigger, int64_t *words, struct moment mo
     bool repeats =
         trigger->kind == TRIGGER_KIND__REPEATEDLY || trigger->kind == TRIGGER_KIND__AFTER_WATERMARK;
     bool fired = false, any_finished = false, all_finished = true;
-    FOR_EACH_PART(part, trigger) {
+    FOR_EACH_PART (part, trigger) {
         if (!(fired && trigger->kind == TRIGGER_KIND__AFTER_EACH) &&
             is_active(trigger, words, part) && is_ready(trigger + part, words + part, moment)) {
             fire(trigger + part, words + part, moment);

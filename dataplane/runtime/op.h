@@ -20,12 +20,12 @@ struct worker;
 
 /* How far a stream has come. It travels behind the rows that it speaks of. */
 struct progress {
-    int64_t watermark;    /* later rows are not older than this; TIME_MAX at the end */
-    uint64_t epoch;       /* the last barrier passed; EPOCH_FINAL at the end */
+    int64_t watermark;     /* later rows are not older than this; TIME_MAX at the end */
+    uint64_t epoch;        /* the last barrier passed; EPOCH_FINAL at the end */
     int64_t processing_us; /* every timer that was due by this time on the wall clock has fired */
-    bool caught_up;       /* the root has just found nothing to read */
-    uint32_t partition;   /* the one that the root is reading */
-    bool more_partitions; /* the root may yet start another, at any event time */
+    bool caught_up;        /* the root has just found nothing to read */
+    uint32_t partition;    /* the one that the root is reading */
+    bool more_partitions;  /* the root may yet start another, at any event time */
 };
 
 enum poll_result {
@@ -80,9 +80,9 @@ struct op {
 
     /* A root's. A source sets the watermark, if it has one; barriers are the stage's business. */
     struct progress progress;
-    int wait_fd;      /* a root's: readable when there is more to do; -1 for none */
+    int wait_fd;        /* a root's: readable when there is more to do; -1 for none */
     int64_t wake_at_us; /* a root's: when it will have more to do, by the wall clock */
-    bool never_sleep; /* a root's: nothing can wake it, so its worker must keep polling */
+    bool never_sleep;   /* a root's: nothing can wake it, so its worker must keep polling */
 };
 
 uint32_t op_worker_index(const struct op *op);
