@@ -57,7 +57,7 @@ static void a_store_gives_windows_back_in_order(void **state)
         uint32_t tag = (uint32_t)random_below(&seed, 2);
         if (!store_find(&store, window, tag)) {
             store_create(&store, window, tag);
-            timers_set(&store.timers, (struct timer){window, window, tag});
+            timers_set(&store.timers, (struct timer){window, {window}, tag});
         }
     }
     for (int64_t last = TIME_MIN; timers_due(&store.timers, TIME_MAX);) {
