@@ -13,7 +13,7 @@ MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all help deps demo test check check-units check-e2e test-asan test-tsan lint format \
-        conformance bench install clean
+        conformance bench simulate install clean
 
 all: $(BUILD)/millrace $(BUILD)/millrace-dataplane ## build the two programs
 
@@ -48,6 +48,13 @@ conformance: deps ## run the pipeline cases on Apache Beam too, and compare the 
 bench: deps ## measure beside DuckDB, Polars and a bare DPDK loop (BENCH_FLAGS=--help)
 	@$(MAKE) all $(TOOLS) $(VENV)/bench.stamp
 	$(PYTHON) -m tools.bench --build $(BUILD) $(BENCH_FLAGS)
+
+SEED ?= $(shell date +%s)000000
+SEEDS ?= 1000000
+
+simulate: deps ## compare windows, triggers and joins with a model, for hours (SEED=, SEEDS=)
+	@$(MAKE) $(BUILD)/tests/unit/test_simulation
+	$(BUILD)/tests/unit/test_simulation $(SEED) $(SEEDS)
 
 check: check-units check-e2e
 

@@ -44,6 +44,7 @@ CONTROL_FOLDERS := $(patsubst %/,%,$(wildcard control/*/))
 LEAF := $(BUILD)/libleaf.a
 ENGINE := $(BUILD)/libengine.a
 CONTROL := $(BUILD)/libcontrol.a
+SIMULATOR := $(BUILD)/libsimulator.a
 
 UNIT_PATTERN ?= test_*
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard $(UNIT_PATTERN:%=tests/unit/%.c)))
@@ -52,7 +53,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tools/*.c))
 $(LEAF): $(call objects,$(call sources,$(LEAF_FOLDERS))) $(PROTO_OBJECTS)
 $(ENGINE): $(call objects,$(call sources,$(ENGINE_FOLDERS)))
 $(CONTROL): $(call objects,$(call sources,$(CONTROL_FOLDERS)))
-$(LEAF) $(ENGINE) $(CONTROL):
+$(SIMULATOR): $(call objects,$(call sources,tests/simulator))
+$(LEAF) $(ENGINE) $(CONTROL) $(SIMULATOR):
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -65,7 +67,7 @@ $(BUILD)/millrace: $(BUILD)/obj/control/main.o $(CONTROL) $(LEAF)
 	$(call link)
 $(BUILD)/millrace-dataplane: $(BUILD)/obj/dataplane/main.o $(ENGINE) $(LEAF)
 	$(call link,$(ALLOCATOR))
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(CONTROL) $(ENGINE) $(LEAF)
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SIMULATOR) $(CONTROL) $(ENGINE) $(LEAF)
 	$(call link,$(ALLOCATOR) -lcmocka)
 $(BUILD)/tools/%: $(BUILD)/obj/tools/%.o $(ENGINE) $(LEAF)
 	$(call link,$(ALLOCATOR))

@@ -3,11 +3,9 @@
 
 #include "dataplane/ops/combine_keyed.h"
 #include "dataplane/ops/ops.h"
+#include "dataplane/runtime/tuning.h"
 #include "dataplane/runtime/worker.h"
 #include "include/bounds.h"
-
-/* More than this is not kept back for other workers: by then few rows find their key there. */
-#define PARTIAL_BYTES (16 * MIB)
 
 static void *combine_share(const Operator *plan, const struct job *job, struct error *error)
 {
@@ -219,7 +217,7 @@ static void combine_advance(struct op *op, struct progress *progress)
         return;
     }
     bool barrier = progress->epoch != shuffle->announced_epoch;
-    bool send_all = barrier || partial_bytes > PARTIAL_BYTES;
+    bool send_all = barrier || partial_bytes > tuning.partial_bytes;
     if (LIKELY(!send_all && watermark < self->next_boundary))
         return;
 

@@ -2,10 +2,7 @@
 #include "dataplane/data/codec.h"
 #include "dataplane/ops/combine_keyed.h"
 #include "dataplane/runtime/job.h"
-#include "include/bounds.h"
-
-/* A bounded job waits for this much, which is still in the cache when its owner reads it. */
-#define PARCEL_BYTES (128 * KIB)
+#include "dataplane/runtime/tuning.h"
 
 /* Enough to find a hot key's last piece in a batch. */
 #define RECENT_PIECES 256
@@ -83,7 +80,7 @@ void pieces_advance(struct combine *self, const struct progress *progress)
     bool all_sent = true;
     for (uint32_t owner = 0; owner < op_worker_count(op); owner++) {
         struct table **parcel = &self->keyed->parcels[owner];
-        if (*parcel && (urgent || table_bytes(*parcel) >= PARCEL_BYTES)) {
+        if (*parcel && (urgent || table_bytes(*parcel) >= tuning.parcel_bytes)) {
             exchange_send(shuffle, owner, *parcel, table_bytes(*parcel));
             *parcel = NULL;
         }

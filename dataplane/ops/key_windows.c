@@ -1,9 +1,6 @@
 /* The state of a Combine whose keys have their own times. See combine_keyed.h. */
 #include "dataplane/ops/combine_keyed.h"
-#include "include/bounds.h"
-
-/* Less garbage than this is not worth a copy. */
-#define SPARE_BYTES MIB
+#include "dataplane/runtime/tuning.h"
 
 struct table *pieces_new(const struct combine *self)
 {
@@ -157,7 +154,8 @@ void key_windows_tidy(struct combine *self)
     struct keyed *keyed = self->keyed;
     struct store *store = &self->owned;
     account(self);
-    if (LIKELY(!keyed->has_garbage || store->bytes < 2 * keyed->compacted_bytes + SPARE_BYTES))
+    if (LIKELY(!keyed->has_garbage ||
+               store->bytes < 2 * keyed->compacted_bytes + tuning.spare_bytes))
         return;
 
     struct table *old[] = {keyed->keys, keyed->windows, keyed->held};

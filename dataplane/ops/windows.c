@@ -65,23 +65,34 @@ const struct op_class assign_windows_op = {
     .process = assign_process,
 };
 
-/* Makes a row in a slice into one for each of its windows. The cursor counts the passes. */
+/*
+ * Makes a row in a slice into one for each of its windows, so that each window's stay in order. The
+ * cursor counts rows, and above that the windows that the next row has had.
+ */
 static enum process_result expand_process(struct op *op, const struct batch *batch,
                                           uint64_t *cursor)
 {
     const Windowing *w = op->plan->expand_windows;
-    struct arena *scratch = op_scratch(op);
-    int64_t *windows = ARENA_ARRAY(scratch, int64_t, batch->count);
-    uint8_t inside[BATCH_ROWS];
-    for (size_t row = 0; row < batch->count; row++) {
-        int64_t slice = times_at(batch->windows, row);
-        windows[row] = slice_first_window(w, slice) + (int64_t)*cursor * w->period_us;
-        inside[row] = windows[row] <= slice_last_window(w, slice);
+    int64_t *windows = ARENA_ARRAY(op_scratch(op), int64_t, BATCH_ROWS);
+    uint32_t rows[BATCH_ROWS], count = 0, row = (uint32_t)*cursor;
+    int64_t done = (int64_t)(*cursor >> 32);
+    while (row < batch->count && count < BATCH_ROWS) {
+        int64_t slice = times_at(batch->windows, row), last = slice_last_window(w, slice);
+        int64_t window = slice_first_window(w, slice) + done * w->period_us;
+        for (; window <= last && count < BATCH_ROWS; window += w->period_us, done++) {
+            rows[count] = row;
+            windows[count++] = window;
+        }
+        if (window > last) {
+            row++;
+            done = 0;
+        }
     }
-    struct batch *output = batch_copy(scratch, batch);
+    struct batch *output = batch_take(op_scratch(op), batch, rows, count);
     output->windows.each = windows;
-    op_emit(op, batch_filter(scratch, output, inside));
-    return (int64_t)++ * cursor * w->period_us < w->size_us ? PROCESS_MORE : PROCESS_DONE;
+    op_emit(op, output);
+    *cursor = (uint64_t)done << 32 | row;
+    return row < batch->count ? PROCESS_MORE : PROCESS_DONE;
 }
 
 const struct op_class expand_windows_op = {

@@ -2,10 +2,8 @@
 
 #include <rte_ring.h>
 
+#include "dataplane/runtime/tuning.h"
 #include "dataplane/runtime/worker.h"
-
-/* A message can stand for megabytes, so short rings keep both cores busy and memory bounded. */
-#define RING_SLOTS 8
 
 struct message {
     void *cargo; /* NULL for an announcement */
@@ -36,11 +34,11 @@ struct exchange *exchange_new(uint32_t worker_count, void (*discard)(void *cargo
     struct exchange *exchange = must_alloc(sizeof *exchange + ring_count * sizeof(void *));
     exchange->worker_count = worker_count;
     exchange->discard = discard;
-    size_t size = (size_t)rte_ring_get_memsize_elem(sizeof(struct message), RING_SLOTS);
+    size_t size = (size_t)rte_ring_get_memsize_elem(sizeof(struct message), tuning.ring_slots);
     for (size_t i = 0; i < ring_count; i++) {
         exchange->rings[i] = must_zalloc_aligned(size);
-        int status =
-            rte_ring_init(exchange->rings[i], "shuffle", RING_SLOTS, RING_F_SP_ENQ | RING_F_SC_DEQ);
+        int status = rte_ring_init(exchange->rings[i], "shuffle", tuning.ring_slots,
+                                   RING_F_SP_ENQ | RING_F_SC_DEQ);
         ASSERT(status == 0);
     }
     return exchange;

@@ -1,12 +1,5 @@
-/* The real planner and worker loop, on one thread, with made-up queues and a made-up clock. */
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "control/cli/commands.h"
-#include "dataplane/format/lines.h"
-#include "dataplane/ops/ops.h"
-#include "dataplane/runtime/worker.h"
-#include "dataplane/storage/writer.h"
+/* How watermarks move on a stream: with rows, with other queues, and with the clock. */
+#include "tests/simulator/rig.h"
 #include "tests/unit/unit.h"
 
 #define WORKERS 2
@@ -22,110 +15,40 @@ static const char pipeline[] =
     "    - {type: Combine, config: {group_by: [], combine: {t: sum}}}\n"
     "    - {type: WriteToText, config: {path: '-'}}\n";
 
-static struct simulation {
-    struct arena arena;
-    struct job job;
-    struct instant now;
-    struct buffer queues[WORKERS];
-    bool behind[WORKERS]; /* the queue has a backlog that it is not getting to */
-    struct buffer output;
-} sim;
-
-static void describe_nothing(const struct origin *origin, size_t record, struct buffer *out)
-{
-    (void)origin, (void)record, (void)out;
-}
-
-static enum poll_result poll_queue(struct op *op)
-{
-    struct buffer *queue = &sim.queues[op_worker_index(op)];
-    if (!queue->len)
-        return sim.behind[op_worker_index(op)] ? POLL_BUSY : POLL_IDLE;
-    struct arena *scratch = op_scratch(op);
-    struct str text = {arena_copy(scratch, queue->data, queue->len), queue->len};
-    queue->len = 0;
-    struct vec *records = vec_new(scratch, op->plan->type, BATCH_ROWS).children;
-    struct batch *batch = batch_new(scratch, op->plan->type, records,
-                                    (uint32_t)lines_split(&text, records->strs, BATCH_ROWS));
-    struct origin origin = {.records = records->strs, .describe = describe_nothing};
-    batch->origin = arena_copy(scratch, &origin, sizeof origin);
-    op_emit(op, batch);
-    return POLL_BUSY;
-}
-
-static enum process_result capture(struct op *op, const struct batch *batch, uint64_t *cursor)
-{
-    (void)op, (void)cursor;
-    buffer_append(&sim.output, batch_lines(batch, 0, batch->count));
-    return PROCESS_DONE;
-}
-
-static const struct op_class *simulated_class_of(const Operator *plan)
-{
-    static const struct op_class source = {.size = sizeof(struct op), .poll = poll_queue};
-    static const struct op_class sink = {.size = sizeof(struct op), .process = capture};
-    return !plan->n_inputs                                  ? &source
-           : plan->kind_case == OPERATOR__KIND_CONSOLE_SINK ? &sink
-                                                            : op_class_of(plan);
-}
-
 static int start(void **state)
 {
     (void)state;
-    sim = (struct simulation){.now = {NS_PER_SECOND, 100 * US_PER_SECOND}};
-    int fd = memfd_create("pipeline", MFD_CLOEXEC);
-    assert_true(write_all(fd, str_of(pipeline)));
-    struct options options = {.file = arena_printf(&sim.arena, "/proc/self/fd/%d", fd),
-                              .workers = WORKERS};
-    struct planned planned;
-    struct error error = {0};
-    assert_true(load_pipeline(&sim.arena, &options, &planned, &error) &&
-                planner_run(&planned, &error));
-    close(fd);
-
-    sim.job.plan = planned.plan;
-    sim.job.doorbell_fd = -1;
-    sim.job.pages = must_zalloc_aligned(WORKERS * worker_page_size(planned.plan->n_operators));
-    assert_true(job_open(&sim.job, simulated_class_of, &error));
-    for (size_t i = 0; i < WORKERS; i++)
-        worker_open(sim.job.workers[i], sim.now);
+    rig_start(pipeline, WORKERS, 0);
     return 0;
 }
 
 static int stop(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < WORKERS; i++) {
-        worker_close(sim.job.workers[i]);
-        buffer_free(&sim.queues[i]);
-    }
-    job_close(&sim.job);
-    free(sim.job.pages);
-    buffer_free(&sim.output);
-    arena_free(&sim.arena);
+    rig_stop();
     return 0;
 }
 
 static void pass_seconds(double seconds)
 {
-    for (int64_t end = sim.now.monotonic_ns + (int64_t)(seconds * NS_PER_SECOND);
-         sim.now.monotonic_ns < end;) {
-        sim.now.monotonic_ns += 10 * NS_PER_MS;
-        for (size_t i = 0; i < WORKERS; i++)
-            worker_step(sim.job.workers[i], sim.now);
+    for (int64_t end = rig.now.monotonic_ns + (int64_t)(seconds * NS_PER_SECOND);
+         rig.now.monotonic_ns < end;) {
+        rig.now.monotonic_ns += 10 * NS_PER_MS;
+        for (uint32_t i = 0; i < WORKERS; i++)
+            rig_step(i);
     }
 }
 
 static void receive(size_t queue, int time)
 {
-    buffer_printf(&sim.queues[queue], "{\"t\":%d}\n", time);
+    buffer_printf(&rig.queues[queue].lines, "{\"t\":%d}\n", time);
     pass_seconds(0.1);
 }
 
 static void expect_sums(const char *sums)
 {
-    assert_string_equal(arena_string(&sim.arena, buffer_view(&sim.output)), sums);
-    sim.output.len = 0;
+    assert_string_equal(arena_string(&rig.arena, buffer_view(&rig.output)), sums);
+    rig.output.len = 0;
 }
 
 static void a_window_waits_for_the_slowest_queue(void **state)
@@ -165,7 +88,7 @@ static void a_slow_queue_is_not_an_idle_one(void **state)
 {
     (void)state;
     receive(0, 1), receive(0, 30), receive(0, 31), receive(1, 1), receive(1, 2);
-    sim.behind[1] = true;
+    rig.queues[1].behind = true;
     pass_seconds(60);
     receive(1, 3);
     expect_sums("");
@@ -205,7 +128,7 @@ static void downtime_is_not_idleness(void **state)
 {
     (void)state;
     receive(0, 4), receive(0, 5);
-    sim.now.monotonic_ns += 3600 * NS_PER_SECOND;
+    rig.now.monotonic_ns += 3600 * NS_PER_SECOND;
     pass_seconds(6);
     receive(0, 6), receive(0, 15), receive(0, 16);
     expect_sums("15\n");

@@ -1,0 +1,355 @@
+#include "tests/simulator/model.h"
+
+#include <stdio.h>
+
+#include "tests/simulator/rig.h"
+
+struct rule_state {
+    int64_t rows;
+    int64_t deadline_ms; /* 0 until there is a row */
+    bool past_end;       /* it has fired for the end of the window */
+    bool finished;
+};
+
+struct window {
+    struct result pane; /* the next, so far */
+    int64_t new_rows;
+    int64_t early_panes;
+    bool ended, owes_on_time;
+    struct rule_state rules[MOST_PARTS];
+};
+
+/* A row in one of its windows, and the watermark of its queue when it came. */
+struct arrival {
+    const struct row *row;
+    int64_t start, end, watermark;
+};
+
+struct queue {
+    int64_t believed, previous;
+};
+
+struct model {
+    const struct scenario *s;
+    struct arena *arena;
+    struct outcome outcome;
+    struct queue queues[RIG_WORKERS];
+    int64_t watermark, clock_ms;
+    struct window **windows;
+    size_t window_count;
+    struct arrival *waiting;
+    size_t waiting_count;
+};
+
+static void reset(const struct model *m, struct window *w, size_t id)
+{
+    w->rules[id] = (struct rule_state){0};
+    for (size_t i = 0; i < m->s->rules[id].part_count; i++)
+        reset(m, w, m->s->rules[id].parts[i]);
+}
+
+/* The parts of a rule that are running. Returns how many. */
+static size_t running(const struct model *m, const struct window *w, size_t id, size_t *parts)
+{
+    const struct rule *rule = &m->s->rules[id];
+    size_t count = 0;
+    for (size_t i = 0; i < rule->part_count; i++)
+        if (rule->kind == RULE_WATERMARK ? i == w->rules[id].past_end
+                                         : !w->rules[rule->parts[i]].finished)
+            parts[count++] = rule->parts[i];
+    return rule->kind == RULE_EACH ? MIN(count, 1) : count;
+}
+
+static void on_row(const struct model *m, struct window *w, size_t id)
+{
+    const struct rule *rule = &m->s->rules[id];
+    w->rules[id].rows++;
+    if (!w->rules[id].deadline_ms && (rule->kind == RULE_DELAY || rule->kind == RULE_SYNCHRONIZED))
+        w->rules[id].deadline_ms = m->clock_ms + (rule->kind == RULE_DELAY ? rule->amount : 0);
+    size_t parts[2];
+    for (size_t i = running(m, w, id, parts); i--;)
+        on_row(m, w, parts[i]);
+}
+
+static bool ready(const struct model *m, const struct window *w, size_t id)
+{
+    const struct rule *rule = &m->s->rules[id];
+    const struct rule_state *state = &w->rules[id];
+    size_t parts[2], count = running(m, w, id, parts), ready_count = 0;
+    for (size_t i = 0; i < count; i++)
+        ready_count += ready(m, w, parts[i]);
+    switch (rule->kind) {
+    case RULE_COUNT:
+        return state->rows >= rule->amount;
+    case RULE_DELAY:
+    case RULE_SYNCHRONIZED:
+        return state->deadline_ms && state->deadline_ms <= m->clock_ms;
+    case RULE_WATERMARK:
+        return ready_count || (w->ended && !state->past_end);
+    case RULE_ALL:
+        return ready_count == count;
+    default:
+        return ready_count;
+    }
+}
+
+static void fire(const struct model *m, struct window *w, size_t id)
+{
+    const struct rule *rule = &m->s->rules[id];
+    bool finished;
+    if (rule->kind == RULE_WATERMARK && w->ended && !w->rules[id].past_end) {
+        reset(m, w, id);
+        w->rules[id].past_end = true;
+        finished = rule->part_count == 1;
+    } else {
+        size_t parts[2], count = running(m, w, id, parts);
+        for (size_t i = 0; i < count; i++)
+            if (ready(m, w, parts[i]))
+                fire(m, w, parts[i]);
+        if ((rule->kind == RULE_WATERMARK || rule->kind == RULE_REPEAT) &&
+            w->rules[parts[0]].finished)
+            reset(m, w, parts[0]);
+        size_t left = running(m, w, id, parts);
+        finished = rule->kind == RULE_ANY || rule->kind == RULE_FINALLY ? left < 2 : !left;
+    }
+    if (finished)
+        w->rules[id] = (struct rule_state){.finished = true};
+}
+
+static bool fires(const struct model *m, struct window *w)
+{
+    if (!ready(m, w, 0))
+        return false;
+    fire(m, w, 0);
+    return true;
+}
+
+static void emit(struct model *m, struct window *w, bool is_last)
+{
+    struct result pane = w->pane;
+    pane.is_last = is_last;
+    pane.timing = !w->ended ? 'E' : w->owes_on_time ? 'O' : 'L';
+    pane.nonspeculative_index = w->ended ? pane.index - w->early_panes : -1;
+    ARENA_PUSH(m->arena, m->outcome.results, m->outcome.count, pane);
+    w->pane.index++;
+    w->early_panes += !w->ended;
+    w->new_rows = w->owes_on_time = 0;
+    if (!m->s->accumulating) {
+        w->pane.count = w->pane.sum = 0;
+        w->pane.text = -1;
+    }
+}
+
+static void consult(struct model *m, struct window *w)
+{
+    if (fires(m, w) && w->new_rows)
+        emit(m, w, false);
+}
+
+static int64_t last_as_text(int64_t a, int64_t b)
+{
+    char x[24], y[24];
+    snprintf(x, sizeof x, "%ld", a);
+    snprintf(y, sizeof y, "%ld", b);
+    return strcmp(x, y) > 0 ? a : b;
+}
+
+static void merge_rule(struct rule_state *to, struct rule_state from)
+{
+    if (to->finished || from.finished) {
+        *to = to->finished ? from : *to;
+        return;
+    }
+    to->rows += from.rows;
+    to->past_end |= from.past_end;
+    if (from.deadline_ms && (!to->deadline_ms || from.deadline_ms < to->deadline_ms))
+        to->deadline_ms = from.deadline_ms;
+}
+
+/* Sessions that overlap become a new one. */
+static void merge(struct model *m, struct window *to, struct window *from)
+{
+    to->pane.count += from->pane.count;
+    to->pane.sum += from->pane.sum;
+    to->pane.text = last_as_text(to->pane.text, from->pane.text);
+    to->new_rows += from->new_rows;
+    to->owes_on_time |= from->owes_on_time;
+    for (size_t id = 0; id < m->s->rule_count; id++)
+        merge_rule(&to->rules[id], from->rules[id]);
+}
+
+static bool belongs(const struct model *m, const struct window *w, struct arrival a)
+{
+    return w->pane.key == a.row->key &&
+           (m->s->gap ? w->pane.start < a.end && a.start < w->pane.end : w->pane.end == a.end);
+}
+
+static struct window *window_for(struct model *m, struct arrival a)
+{
+    struct result bounds = {.key = a.row->key, .start = a.start, .end = a.end, .text = -1};
+    for (size_t i = 0; i < m->window_count; i++) {
+        struct window *w = m->windows[i];
+        if (belongs(m, w, a) && w->pane.start <= a.start && a.end <= w->pane.end)
+            return w;
+        if (belongs(m, w, a)) {
+            bounds.start = MIN(bounds.start, w->pane.start);
+            bounds.end = MAX(bounds.end, w->pane.end);
+        }
+    }
+    struct window *made = ARENA_NEW(m->arena, struct window);
+    *made = (struct window){.pane = bounds, .ended = bounds.end <= m->watermark};
+    bool first = true;
+    for (size_t i = m->window_count; i--;) {
+        struct window *w = m->windows[i];
+        if (!belongs(m, w, a))
+            continue;
+        if (w->ended && !made->ended) {
+            reset(m, w, 0);
+            w->owes_on_time = false;
+        }
+        merge(m, made, w);
+        if (first)
+            memcpy(made->rules, w->rules, sizeof w->rules);
+        first = false;
+        m->windows[i] = m->windows[--m->window_count];
+    }
+    ARENA_PUSH(m->arena, m->windows, m->window_count, made);
+    return made;
+}
+
+static void take(struct model *m, struct arrival a)
+{
+    struct window *w = window_for(m, a);
+    w->pane.count++;
+    w->pane.sum += a.row->value;
+    if (m->s->keeps_text)
+        w->pane.text = last_as_text(w->pane.text, a.row->value);
+    w->new_rows++;
+    on_row(m, w, 0);
+    consult(m, w);
+}
+
+/* Windows end and expire, and then come the rows that found the watermark here. */
+static void reach(struct model *m, int64_t watermark)
+{
+    m->watermark = watermark;
+    for (size_t i = m->window_count; i--;) {
+        struct window *w = m->windows[i];
+        if (!w->ended && w->pane.end <= watermark) {
+            w->ended = true;
+            bool fired = fires(m, w);
+            w->owes_on_time = fired || w->new_rows;
+            if (fired && m->s->lateness)
+                emit(m, w, false);
+        }
+        if (w->pane.end + m->s->lateness <= watermark) {
+            if (w->new_rows || w->owes_on_time)
+                emit(m, w, true);
+            m->windows[i] = m->windows[--m->window_count];
+        }
+    }
+    size_t left = 0;
+    for (size_t i = 0; i < m->waiting_count; i++) {
+        if (m->waiting[i].watermark <= watermark)
+            take(m, m->waiting[i]);
+        else
+            m->waiting[left++] = m->waiting[i];
+    }
+    m->waiting_count = left;
+}
+
+static void advance(struct model *m, int64_t watermark)
+{
+    for (int64_t next = -FOREVER; next < watermark; reach(m, next)) {
+        next = watermark;
+        for (size_t i = 0; i < m->waiting_count; i++)
+            next = MIN(next, m->waiting[i].watermark);
+    }
+}
+
+static int64_t watermark_of(const struct model *m, const struct queue *queue)
+{
+    return m->s->disorder == NO_WATERMARK || queue->believed == -FOREVER
+               ? -FOREVER
+               : queue->believed - m->s->disorder;
+}
+
+/* Returns whether the row is too late for this window. */
+static bool offer(struct model *m, const struct row *row, int64_t start, int64_t end)
+{
+    struct arrival a = {row, start, end, watermark_of(m, &m->queues[row->queue])};
+    if (end + m->s->lateness <= a.watermark)
+        return true;
+    if (m->s->gap ? start < a.watermark : end <= a.watermark)
+        ARENA_PUSH(m->arena, m->waiting, m->waiting_count, a);
+    else
+        take(m, a);
+    return false;
+}
+
+static bool can_fire_early(const struct scenario *s, size_t id)
+{
+    const struct rule *rule = &s->rules[id];
+    if (!rule->part_count)
+        return rule->kind != RULE_NEVER;
+    bool first = can_fire_early(s, rule->parts[0]);
+    if (rule->kind == RULE_ALL)
+        return first && can_fire_early(s, rule->parts[1]);
+    return first || ((rule->kind == RULE_ANY || rule->kind == RULE_FINALLY) &&
+                     can_fire_early(s, rule->parts[1]));
+}
+
+static void receive(struct model *m, const struct row *row)
+{
+    const struct scenario *s = m->s;
+    uint64_t missed = 0;
+    if (s->gap)
+        missed = offer(m, row, row->time, row->time + s->gap);
+    else if (!s->size)
+        offer(m, row, -FOREVER, FOREVER);
+    for (int64_t start = row->time - s->size + 1; start <= row->time; start++)
+        if (floor_mod(start, s->period) == s->offset)
+            missed += offer(m, row, start, start + s->size);
+    /* Windows that share slices see the row once between them. */
+    m->outcome.late_rows += s->lateness || can_fire_early(s, 0) ? missed : missed > 0;
+
+    /* A leap is believed only as far as two rows together have made it. */
+    struct queue *queue = &m->queues[row->queue];
+    queue->believed = MAX(queue->believed, MIN(row->time, queue->previous));
+    if (row->time <= queue->believed + s->disorder)
+        queue->believed = MAX(queue->believed, row->time);
+    queue->previous = row->time;
+}
+
+static bool has_deadline(const struct model *m, const struct window *w, int64_t after_ms)
+{
+    for (size_t id = 0; id < m->s->rule_count; id++)
+        if (w->rules[id].deadline_ms > after_ms && w->rules[id].deadline_ms <= m->clock_ms)
+            return true;
+    return false;
+}
+
+static void catch_up(struct model *m, int64_t pause_ms)
+{
+    int64_t least = FOREVER;
+    for (size_t i = 0; i < m->s->worker_count; i++)
+        least = MIN(least, watermark_of(m, &m->queues[i]));
+    advance(m, least);
+    m->clock_ms += pause_ms;
+    for (size_t i = 0; i < m->window_count; i++)
+        if (has_deadline(m, m->windows[i], m->clock_ms - pause_ms))
+            consult(m, m->windows[i]);
+}
+
+struct outcome model_run(struct arena *arena, const struct scenario *s)
+{
+    struct model m = {.s = s, .arena = arena, .watermark = -FOREVER, .clock_ms = 1};
+    for (size_t i = 0; i < s->worker_count; i++)
+        m.queues[i] = (struct queue){-FOREVER, -FOREVER};
+    for (const struct row *row = s->rows; row < s->rows + s->row_count; row++) {
+        catch_up(&m, row->pause_ms);
+        receive(&m, row);
+    }
+    advance(&m, 2 * FOREVER);
+    return m.outcome;
+}
