@@ -4,11 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tools.bench import files, footprint, packets
+from tools.bench import files, footprint, packets, windows
 from tools.bench.bench import Bench
 
 SUITES = {
     "files": files.measure,
+    "windows": windows.measure,
     "packets": packets.measure,
     "startup": footprint.measure_startup,
     "idle": footprint.measure_idle,
