@@ -1,5 +1,8 @@
 #include "control/expr/build.h"
 
+/* Longer constants are left to the dataplane, which has limits for them. */
+#define MOST_JOINED_BYTES 65536
+
 bool expr_calls(const Expr *expr, const char *kernel)
 {
     return expr->op == EXPR_OP__CALL && strcmp(expr->kernel, kernel) == 0;
@@ -9,7 +12,7 @@ const Type *type_mixed(struct arena *arena, const Type *usual)
 {
     Type *mixed = type_new(arena, KIND__JSON);
     usual = usual ? type_usual(usual) : NULL;
-    if (usual && usual->kind != KIND__JSON && usual->kind != KIND__NULL)
+    if (usual && usual->kind != KIND__JSON && usual->kind != KIND__NULL && !usual->logical)
         mixed->element = (Type *)usual;
     return mixed;
 }
@@ -25,6 +28,11 @@ const Type *type_common(struct arena *arena, const Type *a, const Type *b)
     if (unified && unified->kind != KIND__JSON)
         return unified;
     return type_mixed(arena, type_unify(arena, type_usual(a), type_usual(b)));
+}
+
+const Type *type_pair(struct arena *arena, const Type *a, const Type *b)
+{
+    return type_list(arena, type_equal(a, b) ? a : type_mixed(arena, NULL));
 }
 
 Expr *expr_new(struct arena *arena, ExprOp op, const Type *type, Expr *const *args, size_t count)
@@ -107,6 +115,11 @@ Expr *expr_text(struct arena *arena, const Type *type, struct str text)
     return expr;
 }
 
+Expr *expr_string(struct arena *arena, struct str text)
+{
+    return expr_text(arena, type_new(arena, KIND__STRING), text);
+}
+
 Expr *expr_call(struct arena *arena, const char *kernel, const Type *type, Expr *const *args,
                 size_t count)
 {
@@ -147,12 +160,23 @@ static bool is_truth_of(const Expr *expr, const Expr *let)
            expr->args[0]->index == let->index;
 }
 
+static bool uses_variable(const Expr *expr, uint32_t index)
+{
+    for (size_t i = 0; i < expr->n_args; i++)
+        if (uses_variable(expr->args[i], index))
+            return true;
+    return expr->op == EXPR_OP__VARIABLE && expr->index == index;
+}
+
 /* In a condition, `a and b` and `a or b` need only keep the truth of `a`. */
 static void bind_only_truth(struct arena *arena, Expr *let)
 {
     Expr *choice = let->args[1];
     if (choice->op != EXPR_OP__CHOOSE || !is_truth_of(choice->args[0], let))
         return;
+    for (size_t i = 1; i < choice->n_args; i++)
+        if (!is_truth_of(choice->args[i], let) && uses_variable(choice->args[i], let->index))
+            return;
     let->args[0] = condition_of(arena, let->args[0]);
     let->args[1] = expr_new(arena, EXPR_OP__CHOOSE, let->type, choice->args, choice->n_args);
     for (size_t i = 0; i < choice->n_args; i++)
@@ -202,6 +226,13 @@ Expr *expr_not(struct arena *arena, Expr *expr)
     return expr_call(arena, "not", condition->type, ARGS(condition));
 }
 
+Expr *expr_and(struct arena *arena, Expr *first, Expr *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    return expr_choose(arena, first, second, expr_bool(arena, false));
+}
+
 Expr *expr_is_none(struct arena *arena, Expr *expr)
 {
     return expr_call(arena, "is_none", type_new(arena, KIND__BOOL), ARGS(expr));
@@ -221,4 +252,56 @@ Expr *expr_as_float(struct arena *arena, Expr *expr)
         return expr;
     return expr_call(arena, expr_kind(expr) == KIND__INT ? "int_to_float" : "number_to_float",
                      type_new(arena, KIND__FLOAT), ARGS(expr));
+}
+
+Expr *expr_str(struct arena *arena, Expr *expr)
+{
+    if (expr_is_literal(expr, KIND__STRING))
+        return expr;
+    return expr_call(arena, "str", type_new(arena, KIND__STRING), ARGS(expr));
+}
+
+Expr *expr_concatenate(struct arena *arena, const Type *type, Expr *const *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size += parts[i]->op == EXPR_OP__LITERAL ? parts[i]->text.len : 0;
+        if (!expr_is_literal(parts[i], type->kind) || size > MOST_JOINED_BYTES)
+            return expr_call(arena, "concatenate", type, parts, count);
+    }
+    char *text = arena_alloc(arena, size), *end = text;
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(end, parts[i]->text.data, parts[i]->text.len);
+    return expr_text(arena, type, str_between(text, end));
+}
+
+Expr *expr_field(struct arena *arena, Expr *row, size_t index, const char *if_none)
+{
+    if (row->op == EXPR_OP__WHOLE_ROW)
+        return expr_column(arena, row->type, index);
+    Expr *field = expr_call(arena, "field", row->type->fields[index]->type, ARGS(row));
+    field->index = (uint32_t)index;
+    return expr_reject_none(arena, field, 0, if_none);
+}
+
+Expr *expr_relabel(struct arena *arena, Expr *expr, Logical logical)
+{
+    Type *type = type_new(arena, expr->type->kind);
+    type->logical = logical;
+    if (expr->op != EXPR_OP__LITERAL)
+        return expr_call(arena, "relabel", type, ARGS(expr));
+    Expr *copy = arena_copy(arena, expr, sizeof *expr);
+    copy->type = type;
+    return copy;
+}
+
+Expr *expr_unpacks(struct arena *arena, Expr *sequence, size_t count)
+{
+    return expr_call(arena, "unpacks", type_new(arena, KIND__BOOL),
+                     ARGS(sequence, expr_int(arena, (int64_t)count)));
+}
+
+Expr *expr_raise(struct arena *arena, Expr *message)
+{
+    return expr_call(arena, "raise", type_new(arena, KIND__NULL), ARGS(message));
 }

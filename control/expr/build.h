@@ -8,7 +8,7 @@
 
 static inline Kind expr_kind(const Expr *expr)
 {
-    return expr->type->kind;
+    return type_apparent_kind(expr->type);
 }
 
 static inline struct str expr_literal_text(const Expr *literal)
@@ -32,6 +32,9 @@ const Type *type_usual(const Type *type);
 /* As type_unify(), but what does not unify is mixed. */
 const Type *type_common(struct arena *arena, const Type *a, const Type *b);
 
+/* A list that holds values of both as they are: an integer beside a float stays one. */
+const Type *type_pair(struct arena *arena, const Type *a, const Type *b);
+
 Expr *expr_new(struct arena *arena, ExprOp op, const Type *type, Expr *const *args, size_t count);
 Expr *expr_variable(struct arena *arena, const Type *type, uint32_t index);
 Expr *expr_none(struct arena *arena);
@@ -39,6 +42,8 @@ Expr *expr_bool(struct arena *arena, bool value);
 Expr *expr_int(struct arena *arena, int64_t value);
 Expr *expr_float(struct arena *arena, double value);
 Expr *expr_text(struct arena *arena, const Type *type, struct str text);
+
+Expr *expr_string(struct arena *arena, struct str text);
 
 /* A call to a kernel that takes None in any argument. */
 Expr *expr_call(struct arena *arena, const char *kernel, const Type *type, Expr *const *args,
@@ -53,6 +58,9 @@ Expr *expr_reject_none(struct arena *arena, Expr *call, size_t index, const char
 /* `yes if condition else no`, for a condition of any type. */
 Expr *expr_choose(struct arena *arena, Expr *condition, Expr *yes, Expr *no);
 Expr *expr_not(struct arena *arena, Expr *expr);
+
+/* Of two BOOLs, either of which may be NULL for true. */
+Expr *expr_and(struct arena *arena, Expr *first, Expr *second);
 Expr *expr_is_none(struct arena *arena, Expr *expr);
 
 /* A boolean as 0 or 1; anything else as it is. */
@@ -60,3 +68,21 @@ Expr *expr_as_number(struct arena *arena, Expr *expr);
 
 /* Any number as the nearest float. */
 Expr *expr_as_float(struct arena *arena, Expr *expr);
+
+/* Python's str(). */
+Expr *expr_str(struct arena *arena, Expr *expr);
+
+/* Sequences of one kind, joined. Literal texts give a literal. */
+Expr *expr_concatenate(struct arena *arena, const Type *type, Expr *const *parts, size_t count);
+
+/* A row's field. `if_none` is as for expr_reject_none(). */
+Expr *expr_field(struct arena *arena, Expr *row, size_t index, const char *if_none);
+
+/* The same scalars as another logical type, or as none. */
+Expr *expr_relabel(struct arena *arena, Expr *expr, Logical logical);
+
+/* True for a sequence of so many items. Anything else fails the row. */
+Expr *expr_unpacks(struct arena *arena, Expr *sequence, size_t count);
+
+/* Fails the rows that reach it. */
+Expr *expr_raise(struct arena *arena, Expr *message);

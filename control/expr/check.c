@@ -8,7 +8,7 @@ const char *python_type(const Type *type)
         [KIND__ROW] = "dict",    [KIND__LIST] = "list",  [KIND__MAP] = "dict",
         [KIND__JSON] = "any",
     };
-    return names[type->kind];
+    return type->logical ? logical_name(type->logical) : names[type->kind];
 }
 
 struct binding binding_open(struct checker *checker, Expr *value)
@@ -43,20 +43,47 @@ Expr *check_operand(struct checker *checker, const char *at, Expr *expr, Kind ki
     return expr_kind(expr) == KIND__JSON ? expr_widen(checker->arena, expr, type) : expr;
 }
 
+struct local *local_define(struct checker *checker, const char *name, Expr *value)
+{
+    struct local *local = ARENA_NEW(checker->arena, struct local);
+    *local = (struct local){name, value, .outer = checker->locals};
+    checker->locals = local;
+    return local;
+}
+
+const struct local *local_find(const struct local *locals, const char *name)
+{
+    while (locals && strcmp(locals->name, name) != 0)
+        locals = locals->outer;
+    return locals;
+}
+
 bool is_variable(const struct checker *checker, const char *name)
 {
-    const char *row_name = checker->script->row_name;
-    return row_name ? strcmp(name, row_name) == 0 : type_find_field(checker->row, name) >= 0;
+    return local_find(checker->locals, name) ||
+           (!checker->script->row_name && type_find_field(checker->row, name) >= 0);
+}
+
+static Expr *local_value(struct arena *arena, const struct local *local)
+{
+    if (!local->assigned)
+        return local->value;
+    const char *message = arena_printf(
+        arena, "cannot access local variable '%s' where it is not associated with a value",
+        local->name);
+    return expr_choose(arena, local->assigned, local->value,
+                       expr_raise(arena, expr_string(arena, str_of(message))));
 }
 
 static Expr *check_name(struct checker *checker, const struct syntax *syntax, bool maybe_text)
 {
     struct arena *arena = checker->arena;
     const char *name = syntax->name, *row_name = checker->script->row_name;
+    const struct local *local = local_find(checker->locals, name);
+    if (local)
+        return local_value(arena, local);
     if (is_variable(checker, name))
-        return row_name
-                   ? expr_whole_row(arena, checker->row)
-                   : expr_column(arena, checker->row, (size_t)type_find_field(checker->row, name));
+        return expr_column(arena, checker->row, (size_t)type_find_field(checker->row, name));
     if (strcmp(name, "true") == 0 || strcmp(name, "false") == 0)
         return expr_bool(arena, name[0] == 't');
     if (strcmp(name, "null") == 0)
@@ -74,33 +101,10 @@ static Expr *check_name(struct checker *checker, const struct syntax *syntax, bo
                   advice);
 }
 
-static Expr *check_field(struct checker *checker, const struct syntax *syntax)
-{
-    const Type *string = type_new(checker->arena, KIND__STRING);
-    Expr *value = check(checker, syntax->args[0]);
-    if (syntax->name || !syntax->format)
-        value = expr_call(checker->arena, syntax->name ? syntax->name : "str", string, ARGS(value));
-    if (!syntax->format)
-        return value;
-
-    char letter = (char)syntax->format->presentation;
-    bool suits = letter == 's'             ? may_be(value, KIND__STRING)
-                 : !letter                 ? may_be(value, KIND__STRING) || may_be_number(value)
-                 : strchr("bdoxX", letter) ? may_be(value, KIND__INT) || may_be(value, KIND__BOOL)
-                                           : may_be_number(value);
-    if (!suits)
-        return REFUSE(checker, syntax->at,
-                      "this format does not apply to %s. Convert the value first.",
-                      python_type(value->type));
-    Expr *formatted = expr_call(checker->arena, "format", string, ARGS(value));
-    formatted->format = syntax->format;
-    return formatted;
-}
-
 static Expr *check_joined(struct checker *checker, const struct syntax *syntax)
 {
     Expr **parts = check_args(checker, syntax, 0);
-    return expr_call(checker->arena, "concatenate", parts[0]->type, parts, syntax->count);
+    return expr_concatenate(checker->arena, parts[0]->type, parts, syntax->count);
 }
 
 static Expr *check_if(struct checker *checker, const struct syntax *syntax)
@@ -156,6 +160,19 @@ Expr *check(struct checker *checker, const struct syntax *syntax)
         return check_joined(checker, syntax);
     case SYNTAX_FIELD:
         return check_field(checker, syntax);
+    case SYNTAX_COMPREHENSION:
+        return check_comprehension(checker, syntax);
+    case SYNTAX_LAMBDA:
+        return REFUSE(checker, syntax->at,
+                      "a lambda can only be the whole of a `callable`, or the key of sorted(), "
+                      "min() or max().");
+    case SYNTAX_ROW:
+        return expr_whole_row(checker->arena, checker->row);
+    case SYNTAX_NAMED_CALLABLE:
+        return check_named_callable(checker, syntax);
+    case SYNTAX_BLOCK:
+        return check_block(checker, syntax);
+    default:
+        UNREACHABLE();
     }
-    UNREACHABLE();
 }

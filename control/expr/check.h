@@ -4,12 +4,21 @@
 #include "control/expr/build.h"
 #include "control/expr/parser.h"
 
+/* A name that a def, a lambda or a comprehension has given a value. */
+struct local {
+    const char *name;
+    Expr *value;    /* cheap enough to repeat */
+    Expr *assigned; /* for which rows, if only some branches did so; otherwise NULL */
+    const struct local *outer;
+};
+
 struct checker {
     struct arena *arena;
     struct source *source;
     const struct script *script;
     const Type *row;
     uint32_t variable_count;
+    const struct local *locals; /* the newest first */
 };
 
 /* Refuses the expression, and stands for None. */
@@ -24,7 +33,10 @@ Expr *check_maybe_text(struct checker *checker, const struct syntax *syntax);
 /* The arguments from `first` on. */
 Expr **check_args(struct checker *checker, const struct syntax *syntax, size_t first);
 
-/* Whether the name is a field or the row, which hide functions and modules. */
+struct local *local_define(struct checker *checker, const char *name, Expr *value);
+const struct local *local_find(const struct local *locals, const char *name);
+
+/* Whether the name is a field or a local, which hide functions and modules. */
 bool is_variable(const struct checker *checker, const char *name);
 
 /* A value to use more than once but compute once: use `variable`, then call binding_close(). */
@@ -80,8 +92,63 @@ Expr *check_attribute(struct checker *checker, const struct syntax *syntax);
 Expr *check_subscript(struct checker *checker, const struct syntax *syntax);
 Expr *check_slice(struct checker *checker, const struct syntax *syntax);
 
+/* `owner[key]`. */
+Expr *item_of(struct checker *checker, const char *at, const char *key_at, Expr *owner, Expr *key);
+
+/* The type of a dict's keys, and that of its values; if `name` is not NULL, of that one. */
+const Type *key_type(struct arena *arena, const Type *dict);
+const Type *member_type(struct arena *arena, const Type *dict, const char *name);
+
+/* comprehensions.c */
+Expr *check_comprehension(struct checker *checker, const struct syntax *syntax);
+
+/* What a `for` would go through, as a list. */
+Expr *check_iterable(struct checker *checker, const char *at, Expr *whole);
+
+/* Defines the target's names. Returns NULL, or a BOOL that fails the rows that do not unpack. */
+Expr *check_target(struct checker *checker, const struct syntax *target, Expr *value);
+
+/* A variable for each item of a list, and the EACH that uses it. `condition` may be NULL. */
+Expr *each_item(struct checker *checker, const Expr *list);
+Expr *each_close(struct checker *checker, Expr *list, const Expr *item, Expr *condition,
+                 Expr *body);
+
+/* From an EACH, a list that is empty unless some result has this truth. It stops at the first. */
+Expr *each_until(struct arena *arena, Expr *each, bool truth);
+
+/* statements.c */
+Expr *check_block(struct checker *checker, const struct syntax *block);
+
+/* formatting.c */
+Expr *check_field(struct checker *checker, const struct syntax *syntax);
+
+/* A BINARY whose left operand is `text`. */
+Expr *check_percent(struct checker *checker, const struct syntax *syntax, Expr *text);
+
+/* datetime.c. Where a type is not logical, it is a number's. */
+struct time_operator {
+    Logical left;
+    const char *name;
+    Logical right;
+    Logical result;
+    const char *kernel; /* NULL: that of integers, on the microseconds */
+};
+
+const struct time_operator *find_time_operator(const Expr *left, const char *name,
+                                               const Expr *right);
+
+/* re.c */
+Expr *match_group(struct checker *checker, const char *at, Expr *match, const Expr *which);
+
 /* calls.c */
 Expr *check_call(struct checker *checker, const struct syntax *syntax);
+Expr *check_property(struct checker *checker, const struct syntax *syntax, Expr *owner);
+Expr *check_named_callable(struct checker *checker, const struct syntax *syntax);
+
+/* A lambda, or the name of a function, called on a value that is cheap to repeat. */
+Expr *check_applied(struct checker *checker, const struct syntax *function, Expr *argument);
+
+/* libraries.c */
 void check_imports(struct checker *checker);
 
 /* What a name or an attribute stands for in a module, such as math.pi; NULL if it is in none. */

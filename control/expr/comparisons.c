@@ -6,6 +6,10 @@ static bool may_order(const Expr *a, const Expr *b)
     if (expr_kind(a) == KIND__NULL || expr_kind(b) == KIND__NULL ||
         (may_be_number(a) && may_be_number(b)))
         return true;
+    Logical logical = a->type->logical;
+    if (logical)
+        return logical == b->type->logical && logical <= LOGICAL__IP_NETWORK &&
+               logical != LOGICAL__TIMEZONE;
     return (kind_is_sequence(expr_kind(a)) && may_be(b, expr_kind(a))) ||
            (kind_is_sequence(expr_kind(b)) && may_be(a, expr_kind(b)));
 }
@@ -29,7 +33,8 @@ Expr *order_of(struct checker *checker, const char *at, const char *name, Expr *
     if (!may_order(left, right))
         return REFUSE(checker, at, "'%s' cannot compare %s with %s.%s", name,
                       python_type(left->type), python_type(right->type),
-                      may_be_number(left) || may_be_number(right)
+                      (may_be_number(left) || may_be_number(right)) && !left->type->logical &&
+                              !right->type->logical
                           ? " Convert one side, with int(), float() or str()."
                           : "");
     const char *complaint =
@@ -54,12 +59,26 @@ static Expr *identity(struct checker *checker, const char *at, Expr *left, Expr 
                       expr_call(arena, "repr", string, ARGS(right)));
 }
 
+static Expr *in_network(struct checker *checker, const char *at, Expr *address, Expr *network)
+{
+    struct arena *arena = checker->arena;
+    if (address->type->logical != LOGICAL__IP_ADDRESS && expr_kind(address) != KIND__NULL)
+        return REFUSE(checker, at,
+                      "a network holds addresses, not %s. Convert it with ipaddress.ip_address().",
+                      python_type(address->type));
+    Expr *test = expr_call(arena, "ip.in", type_new(arena, KIND__BOOL), ARGS(address, network));
+    expr_reject_none(arena, test, 0, "the address is None");
+    return expr_reject_none(arena, test, 1, "argument of type 'NoneType' is not iterable");
+}
+
 static Expr *membership(struct checker *checker, const char *at, Expr *needle, Expr *within)
 {
     Kind kind = expr_kind(within);
+    if (within->type->logical == LOGICAL__IP_NETWORK)
+        return in_network(checker, at, needle, within);
     if (kind == KIND__STRING || kind == KIND__BYTES)
         needle = check_operand(checker, at, needle, kind, "the left side of 'in'");
-    else if (kind == KIND__BOOL || type_is_number(within->type))
+    else if (kind == KIND__BOOL || kind == KIND_LOGICAL || type_is_number(within->type))
         return REFUSE(checker, at,
                       "'in' needs a list, a dict or text on its right, not %s. A list of "
                       "one is written [x].",

@@ -7,7 +7,7 @@
 
 enum expr_form {
     EXPR_EXPRESSION, /* the row's fields are variables */
-    EXPR_CALLABLE,   /* a lambda, or a def that only returns, which takes the row */
+    EXPR_CALLABLE,   /* a lambda, a def or the name of a function, which takes the row */
 };
 
 /* The message names the mistake, the likely fix, and the place in `text`. */
@@ -33,7 +33,7 @@ Expr *expr_concrete(struct arena *arena, Expr *expr);
 Expr *expr_widen(struct arena *arena, Expr *expr, const Type *type);
 
 /*
- * Seconds since 1970, or ISO 8601 text, as INT microseconds that are never null and lie between
- * TIMESTAMP_FIRST and TIMESTAMP_LAST. Any other value fails its row.
+ * Seconds since 1970, a datetime or ISO 8601 text, as INT microseconds that are never null and lie
+ * between TIMESTAMP_FIRST and TIMESTAMP_LAST. Any other value fails its row.
  */
 Expr *expr_event_time(struct arena *arena, Expr *expr, struct error *error);

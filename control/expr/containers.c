@@ -66,15 +66,15 @@ static Expr *field_of(struct checker *checker, const char *at, Expr *row, const 
     int index = type_find_field(row->type, name);
     if (index < 0)
         return REFUSE(checker, at, "%s", type_unknown_field(checker->arena, row->type, name));
-    if (row->op == EXPR_OP__WHOLE_ROW)
-        return expr_column(checker->arena, row->type, (size_t)index);
-    Expr *field = expr_call(checker->arena, "field", row->type->fields[index]->type, ARGS(row));
-    field->index = (uint32_t)index;
-    return expr_reject_none(checker->arena, field, 0, if_none);
+    return expr_field(checker->arena, row, (size_t)index, if_none);
 }
 
-/* The type of a dict's values; if `name` is not NULL, of that one. */
-static const Type *member_type(struct arena *arena, const Type *dict, const char *name)
+const Type *key_type(struct arena *arena, const Type *dict)
+{
+    return dict->kind == KIND__MAP ? dict->element->fields[0]->type : type_new(arena, KIND__STRING);
+}
+
+const Type *member_type(struct arena *arena, const Type *dict, const char *name)
 {
     if (dict->kind == KIND__JSON)
         return type_mixed(arena, dict->element ? member_type(arena, dict->element, name) : NULL);
@@ -94,6 +94,8 @@ Expr *check_attribute(struct checker *checker, const struct syntax *syntax)
     if (constant)
         return constant;
     Expr *owner = check(checker, syntax->args[0]);
+    if (owner->type->logical)
+        return check_property(checker, syntax, owner);
     const char *if_none = no_attribute(arena, syntax->name);
     if (expr_kind(owner) == KIND__ROW)
         return field_of(checker, syntax->at, owner, syntax->name, if_none);
@@ -101,7 +103,7 @@ Expr *check_attribute(struct checker *checker, const struct syntax *syntax)
         return REFUSE(
             checker, syntax->at, "%s has no field '%s'. %s", python_type(owner->type), syntax->name,
             strcmp(syntax->name, "length") == 0 ? "Use len()." : "To call a method, add ().");
-    Expr *key = expr_text(arena, type_new(arena, KIND__STRING), str_of(syntax->name));
+    Expr *key = expr_string(arena, str_of(syntax->name));
     const Type *type = member_type(arena, owner->type, syntax->name);
     return expr_reject_none(arena, expr_call(arena, "get", type, ARGS(owner, key)), 0, if_none);
 }
@@ -115,16 +117,16 @@ static const Type *item_type(struct arena *arena, const Type *sequence)
     return sequence->kind == KIND__LIST ? sequence->element : sequence;
 }
 
-Expr *check_subscript(struct checker *checker, const struct syntax *syntax)
+Expr *item_of(struct checker *checker, const char *at, const char *key_at, Expr *owner, Expr *key)
 {
     struct arena *arena = checker->arena;
-    Expr *owner = check(checker, syntax->args[0]),
-         *key = check_maybe_text(checker, syntax->args[1]);
     Kind kind = expr_kind(owner);
+    if (owner->type->logical == LOGICAL__RE_MATCH)
+        return match_group(checker, key_at, owner, key);
     if (kind == KIND__ROW && field_name(key))
-        return field_of(checker, syntax->args[1]->at, owner, field_name(key), NOT_SUBSCRIPTABLE);
+        return field_of(checker, key_at, owner, field_name(key), NOT_SUBSCRIPTABLE);
     if (kind == KIND__ROW)
-        key = check_operand(checker, syntax->args[1]->at, key, KIND__STRING, "the name of a field");
+        key = check_operand(checker, key_at, key, KIND__STRING, "the name of a field");
     if (kind == KIND__ROW || kind == KIND__MAP || kind == KIND__NULL ||
         (kind == KIND__JSON && type_usual(key->type)->kind == KIND__STRING)) {
         const Type *type = member_type(arena, owner->type, field_name(key));
@@ -132,12 +134,19 @@ Expr *check_subscript(struct checker *checker, const struct syntax *syntax)
                                 NOT_SUBSCRIPTABLE);
     }
     if (!kind_is_sequence(kind) && kind != KIND__JSON)
-        return REFUSE(checker, syntax->at, "%s has no items. For its digits, use str().",
+        return REFUSE(checker, at, "%s has no items. For its digits, use str().",
                       python_type(owner->type));
-    key = check_operand(checker, syntax->args[1]->at, key, KIND__INT, "an index");
+    key = check_operand(checker, key_at, key, KIND__INT, "an index");
     Expr *item = expr_call(arena, "item", item_type(arena, owner->type), ARGS(owner, key));
     expr_reject_none(arena, item, 0, NOT_SUBSCRIPTABLE);
     return expr_reject_none(arena, item, 1, "$0 indices must be integers or slices, not NoneType");
+}
+
+Expr *check_subscript(struct checker *checker, const struct syntax *syntax)
+{
+    Expr *owner = check(checker, syntax->args[0]);
+    return item_of(checker, syntax->at, syntax->args[1]->at, owner,
+                   check_maybe_text(checker, syntax->args[1]));
 }
 
 Expr *check_slice(struct checker *checker, const struct syntax *syntax)
@@ -176,9 +185,7 @@ static Expr *compile_get(const struct invocation *call)
 static Expr *compile_keys(const struct invocation *call)
 {
     struct arena *arena = call->checker->arena;
-    const Type *dict = call->args[0]->type;
-    return invoke(call, type_list(arena, dict->kind == KIND__MAP ? dict->element->fields[0]->type
-                                                                 : type_new(arena, KIND__STRING)));
+    return invoke(call, type_list(arena, key_type(arena, call->args[0]->type)));
 }
 
 static Expr *compile_values(const struct invocation *call)
@@ -187,11 +194,53 @@ static Expr *compile_values(const struct invocation *call)
     return invoke(call, type_list(arena, member_type(arena, call->args[0]->type, NULL)));
 }
 
+static Expr *compile_items(const struct invocation *call)
+{
+    struct arena *arena = call->checker->arena;
+    const Type *dict = call->args[0]->type;
+    return invoke(call, type_list(arena, type_pair(arena, key_type(arena, dict),
+                                                   member_type(arena, dict, NULL))));
+}
+
+static Expr *compile_as_dict(const struct invocation *call)
+{
+    struct arena *arena = call->checker->arena;
+    Expr *row = call->args[0];
+    if (row->op == EXPR_OP__WHOLE_ROW)
+        return row;
+    return expr_reject_none(arena, expr_call(arena, "relabel", row->type, ARGS(row)), 0,
+                            no_attribute(arena, call->function->name));
+}
+
+Expr *compile_row(const struct invocation *call)
+{
+    struct arena *arena = call->checker->arena;
+    Type *row = type_new(arena, KIND__ROW);
+    Expr **values = ARENA_ARRAY(arena, Expr *, call->syntax->count);
+    if (call->syntax->count > MAX_FIELDS + 1)
+        return REFUSE(call->checker, call->at, "a row can have at most %d fields.", MAX_FIELDS);
+    for (size_t i = 1; i < call->syntax->count; i++) {
+        const struct syntax *keyword = call->syntax->args[i];
+        values[i - 1] = check_maybe_text(call->checker, keyword->args[0]);
+        type_add_field(arena, row, keyword->name, values[i - 1]->type);
+    }
+    return expr_call(arena, "row", row, values, row->n_fields);
+}
+
 static const struct function methods[] = {
+    {"_asdict", {TAKES_VALUE}, .compile = compile_as_dict},
+    {"as_dict", {TAKES_VALUE}, .compile = compile_as_dict},
     {"get", {TAKES_VALUE, TAKES_ANY, TAKES_ANY}, .optional = 1, .compile = compile_get},
+    {"items", {TAKES_VALUE}, .compile = compile_items},
     {"keys", {TAKES_VALUE}, .compile = compile_keys},
     {"values", {TAKES_VALUE}, .compile = compile_values},
     {0},
 };
 
+static const struct function of_beam[] = {
+    {"Row", .options = "*", .compile = compile_row},
+    {0},
+};
+
+const struct library beam_module = {"beam", .is_module = true, .functions = of_beam};
 const struct library dict_methods = {"dict", .functions = methods};

@@ -46,9 +46,11 @@ Expr *expr_event_time(struct arena *arena, Expr *expr, struct error *error)
     if (expr_kind(ticks) == KIND__INT && is_tick_rate(per_second))
         return to_time(arena, "event_time_of_ticks",
                        ARGS(ticks, expr_int(arena, (int64_t)per_second)));
-    if (may_be(expr, KIND__FLOAT) || may_be(expr, KIND__STRING))
+    if (may_be(expr, KIND__FLOAT) || may_be(expr, KIND__STRING) ||
+        expr->type->logical == LOGICAL__DATETIME || expr->type->logical == LOGICAL__DATE)
         return to_time(arena, "event_time", ARGS(expr));
-    error_set(error, "a timestamp is seconds since 1970, or ISO 8601 text, but this is %s.",
+    error_set(error,
+              "a timestamp is seconds since 1970, a datetime or ISO 8601 text, but this is %s.",
               type_describe(arena, expr->type));
     return NULL;
 }

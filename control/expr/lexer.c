@@ -5,7 +5,8 @@
 #include <utf8proc.h>
 
 static const char *const long_symbols[] = {
-    "===", "!==", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "<>", "&&", "||", "->", "=>"};
+    "===", "!==", "**=", "//=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "**",
+    "//",  "<<",  ">>",  "<=",  ">=", "==", "!=", "<>", "&&", "||", "->", "=>"};
 
 static const char *const keywords[] = {"and", "as", "def", "else",   "for",    "from",   "if",
                                        "in",  "is", "not", "import", "lambda", "return", "or"};
@@ -30,8 +31,11 @@ static const struct {
     {"?", "Write 'a if condition else b'."},
     {"$", "Name a field without '$'."},
     {"`", "Name a field without quotes, and put text in ' or \"."},
-    {"for", "Comprehensions are not supported."},
-    {"lambda", "A lambda can only be the whole of a `callable`."},
+    {"for",
+     "A 'for' can only be in a list comprehension, or in a generator such as any(x for x in xs)."},
+    {"while", "Loops are not supported. Use a list comprehension."},
+    {"try", "A row that raises is a dead letter; catch it with the step's `error_handling`."},
+    {"**", "Arguments cannot be unpacked. Name each one."},
     {"def", "A def can only be the whole of a `callable`."},
     {"return", "Give only the expression."},
 };
@@ -52,6 +56,14 @@ static const char *skip_space(const char *p, const char *end)
     while (p < end && (isspace((uint8_t)*p) || *p == '#' || (p[0] == '\\' && p[1] == '\n')))
         p = *p == '#' ? strchrnul(p, '\n') : p + 1;
     return MIN(p, end);
+}
+
+static bool has_line_break(const char *space, const char *end)
+{
+    for (const char *p = space; p < end && *p != '#'; p += 1 + (*p == '\\'))
+        if (*p == '\n')
+            return true;
+    return memchr(space, '#', (size_t)(end - space));
 }
 
 /* Takes any letters too, so that `10s` is one bad number. */
@@ -114,6 +126,12 @@ void lexer_next(struct lexer *lexer)
     *token = (struct token){.kind = TOKEN_END, .text = {start, 0}};
     if (start == end || error_is_set(&lexer->source->error))
         return;
+    if (lexer->sees_lines && !lexer->open_brackets && has_line_break(lexer->rest.ptr, start)) {
+        token->kind = TOKEN_NEWLINE;
+        lexer->rest = str_between(start, end);
+        return;
+    }
+    lexer->open_brackets += !!strchr("([{", *p) - !!strchr(")]}", *p);
 
     if (isdigit((uint8_t)p[*p == '.'])) {
         token->kind = TOKEN_NUMBER;
@@ -179,6 +197,8 @@ void lexer_refuse(struct lexer *lexer, const char *expected)
             advice = habits[i].advice;
     if (lexer->token.kind == TOKEN_END)
         source_refuse(lexer->source, text.ptr, "expected %s, but the expression ends.", expected);
+    else if (lexer->token.kind == TOKEN_NEWLINE)
+        source_refuse(lexer->source, text.ptr, "expected %s, but the line before ends.", expected);
     else
         source_refuse(lexer->source, text.ptr, "expected %s, not '%.*s'.%s%s", expected,
                       STR_ARGS(text), *advice ? " " : "", advice);

@@ -1,4 +1,4 @@
-/* Python's tokens. A line break is only a space, since the subset has no blocks. */
+/* Python's tokens. */
 #pragma once
 
 #include "control/expr/source.h"
@@ -9,6 +9,8 @@ enum token_kind {
     TOKEN_NUMBER,
     TOKEN_STRING,
     TOKEN_SYMBOL,
+    TOKEN_NEWLINE, /* any line breaks outside brackets; its empty text is where the next line starts
+                    */
 };
 
 struct token {
@@ -27,6 +29,8 @@ struct lexer {
     struct str rest;
     struct token token; /* the next one to be used; END from the first mistake on */
     unsigned nesting;   /* the parser's */
+    bool sees_lines;    /* otherwise a line break is only a space */
+    int open_brackets;
 };
 
 void lexer_next(struct lexer *lexer);

@@ -117,7 +117,7 @@ static uint32_t take_one_of(struct str *rest, const char *choices)
     return rest->len && strchr(choices, rest->ptr[0]) ? (uint32_t)take_byte(rest) : 0;
 }
 
-FormatSpec *literal_format(struct source *source, struct str text)
+FormatSpec *literal_format(struct source *source, const char *at, struct str text)
 {
     FormatSpec *spec = ARENA_NEW(source->arena, FormatSpec);
     format_spec__init(spec);
@@ -141,12 +141,12 @@ FormatSpec *literal_format(struct source *source, struct str text)
     bool has_base = spec->presentation && strchr("boxX", (int)spec->presentation);
     if (rest.len || (has_precision && spec->precision < 0) || (has_base && spec->grouping == ',') ||
         (spec->alternate && !has_base))
-        source_refuse(source, text.ptr,
+        source_refuse(source, at,
                       "the format '%.*s' is not supported. Formats are constant, such as '.2f', "
                       "'>8', '05d', '#x' or ','.",
                       STR_ARGS(text));
     if (spec->width > MAX_ROW_BYTES || spec->precision > (int32_t)MAX_ROW_BYTES)
-        source_refuse(source, text.ptr, "the result would be larger than the limit of %lu MiB.",
+        source_refuse(source, at, "the result would be larger than the limit of %lu MiB.",
                       MAX_ROW_BYTES / MIB);
     return spec;
 }

@@ -10,5 +10,5 @@ Expr *literal_number(struct source *source, struct str text);
 /* `part` is all or some of the token's body. */
 Expr *literal_string(struct source *source, const struct token *token, struct str part);
 
-/* What follows the colon in an f-string's field. */
-FormatSpec *literal_format(struct source *source, struct str text);
+/* What follows the colon in a format's field. A mistake is shown `at`. */
+FormatSpec *literal_format(struct source *source, const char *at, struct str text);

@@ -34,7 +34,9 @@ static const struct function functions[] = {
 };
 
 static const struct constant constants[] = {
-    {"e", M_E}, {"inf", INFINITY}, {"nan", NAN}, {"pi", M_PI}, {"tau", 2 * M_PI}, {0},
+    {"e", .value = M_E},   {"inf", .value = INFINITY}, {"nan", .value = NAN},
+    {"pi", .value = M_PI}, {"tau", .value = 2 * M_PI}, {0},
 };
 
-const struct library math_module = {"math", .is_module = true, functions, constants};
+const struct library math_module = {"math", "math.", .is_module = true, functions,
+                                    .constants = constants};

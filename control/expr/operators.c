@@ -25,6 +25,10 @@ Expr *unary_arithmetic(struct checker *checker, const char *at, const char *name
 {
     struct arena *arena = checker->arena;
     const char *label = strcmp(name, "abs") == 0 ? "abs()" : name;
+    if (operand->type->logical == LOGICAL__TIMEDELTA && !strchr(name, '~')) {
+        Expr *us = expr_relabel(arena, operand, LOGICAL__ONLY_ITS_KIND);
+        return expr_relabel(arena, unary_arithmetic(checker, at, name, us), LOGICAL__TIMEDELTA);
+    }
     operand = expr_as_number(arena, operand);
     if (!may_be_number(operand) || (strchr(name, '~') && expr_kind(operand) == KIND__FLOAT))
         return REFUSE(checker, at, "%s does not apply to %s.", label, python_type(operand->type));
@@ -65,9 +69,7 @@ static Expr *refuse_operands(const struct operation *operation)
     bool has_text =
         expr_kind(operation->left) == KIND__STRING || expr_kind(operation->right) == KIND__STRING;
     const char *advice = "";
-    if (is(operation, "%") && expr_kind(operation->left) == KIND__STRING)
-        advice = " To format text, use an f-string.";
-    else if (has_text)
+    if (has_text)
         advice = is(operation, "+") ? " Convert one side, with str(), int() or float()."
                                     : " Convert the text with int() or float().";
     else if (strchr("&|", operation->name[0]))
@@ -113,6 +115,23 @@ static Expr *arithmetic(struct operation operation)
     return on_bools && on_bits && !is_shift ? expr_truth(arena, result) : result;
 }
 
+static Expr *time_arithmetic(struct operation operation)
+{
+    struct arena *arena = operation.checker->arena;
+    const struct time_operator *found =
+        find_time_operator(operation.left, operation.name, operation.right);
+    if (!found)
+        return refuse_operands(&operation);
+    if (found->kernel)
+        return apply(&operation, found->kernel, type_logical(arena, found->result), NULL);
+    operation.left = expr_relabel(arena, operation.left, LOGICAL__ONLY_ITS_KIND);
+    operation.right = found->right ? expr_relabel(arena, operation.right, LOGICAL__ONLY_ITS_KIND)
+                                   : check_operand(operation.checker, operation.at, operation.right,
+                                                   KIND__INT, "the divisor");
+    Expr *result = arithmetic(operation);
+    return found->result ? expr_relabel(arena, result, found->result) : result;
+}
+
 /* A mixed value as a sequence of that kind. */
 static Expr *as_sequence(struct arena *arena, Expr *expr, Kind kind)
 {
@@ -134,6 +153,8 @@ static Expr *concatenation(struct operation operation, Kind kind)
     const Type *a = operation.left->type, *b = operation.right->type;
     const Type *type =
         kind == KIND__LIST ? type_list(arena, type_common(arena, a->element, b->element)) : a;
+    if (operation.left->op == EXPR_OP__LITERAL && operation.right->op == EXPR_OP__LITERAL)
+        return expr_concatenate(arena, type, ARGS(operation.left, operation.right));
     return apply(&operation, "concatenate", type,
                  "can only concatenate $0 (not \"NoneType\") to $0");
 }
@@ -177,12 +198,17 @@ static Expr *short_circuit(const struct operation *operation)
 
 Expr *check_binary(struct checker *checker, const struct syntax *syntax)
 {
-    Expr **operands = check_args(checker, syntax, 0);
-    struct operation operation = {checker, syntax->at, syntax->name, operands[0], operands[1]};
+    struct operation operation = {checker, syntax->at, syntax->name,
+                                  .left = check(checker, syntax->args[0])};
+    if (is(&operation, "%") && expr_kind(operation.left) == KIND__STRING)
+        return check_percent(checker, syntax, operation.left);
+    operation.right = check(checker, syntax->args[1]);
     if (is(&operation, "and") || is(&operation, "or"))
         return short_circuit(&operation);
     if (expr_kind(operation.left) == KIND__NULL || expr_kind(operation.right) == KIND__NULL)
         return apply(&operation, operation.name, operation.left->type, NULL);
+    if (operation.left->type->logical || operation.right->type->logical)
+        return time_arithmetic(operation);
     Kind kind = kind_operated_on(&operation);
     if (kind_is_sequence(kind) && is(&operation, "+"))
         return concatenation(operation, kind);

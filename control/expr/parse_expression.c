@@ -42,7 +42,7 @@ static const char *here(const struct lexer *lexer)
     return lexer->token.text.ptr;
 }
 
-static void limit_depth(struct lexer *lexer, unsigned depth)
+void limit_depth(struct lexer *lexer, unsigned depth)
 {
     if (depth <= MAX_EXPRESSION_DEPTH)
         return;
@@ -71,14 +71,16 @@ struct syntax *syntax_literal(struct lexer *lexer, const char *at, Expr *literal
 struct syntax *syntax_add(struct lexer *lexer, struct syntax *parent, struct syntax *child)
 {
     ARENA_PUSH(lexer->source->arena, parent->args, parent->count, child);
-    /* Each link of a chain of comparisons is compiled inside the one before. */
-    size_t nesting = parent->kind == SYNTAX_COMPARISON ? parent->count - 1 : 1;
+    /* Each link of a chain of comparisons or of clauses is compiled inside the one before. */
+    bool is_chain = parent->kind == SYNTAX_COMPARISON || parent->kind == SYNTAX_COMPREHENSION ||
+                    parent->kind == SYNTAX_FOR;
+    size_t nesting = is_chain ? parent->count - 1 : 1;
     parent->depth = MAX(parent->depth, child->depth + (unsigned)nesting);
     limit_depth(lexer, parent->depth);
     return parent;
 }
 
-static struct syntax *wrap(struct lexer *lexer, enum syntax_kind kind, const char *at,
+struct syntax *syntax_wrap(struct lexer *lexer, enum syntax_kind kind, const char *at,
                            struct syntax *first)
 {
     return syntax_add(lexer, syntax_new(lexer, kind, at), first);
@@ -93,28 +95,78 @@ static bool more_items(struct lexer *lexer, const char *closer)
     return false;
 }
 
+/* One item, or a tuple of several with commas between them. */
+static struct syntax *parse_bare_tuple(struct lexer *lexer,
+                                       struct syntax *(*parse_item)(struct lexer *))
+{
+    struct syntax *first = parse_item(lexer);
+    if (!lexer_at(lexer, ","))
+        return first;
+    struct syntax *tuple = syntax_wrap(lexer, SYNTAX_LIST, here(lexer), first);
+    while (lexer_accept(lexer, ","))
+        syntax_add(lexer, tuple, parse_item(lexer));
+    return tuple;
+}
+
+static struct syntax *parse_target(struct lexer *lexer)
+{
+    return parse_operators(lexer, BINDS_BIT_OR);
+}
+
+/* What follows the item, up to the closing bracket. */
+static struct syntax *parse_comprehension(struct lexer *lexer, const char *at, struct syntax *item)
+{
+    struct syntax *comprehension = syntax_wrap(lexer, SYNTAX_COMPREHENSION, at, item);
+    while (lexer_accept(lexer, "for")) {
+        struct syntax *clause =
+            syntax_wrap(lexer, SYNTAX_FOR, at, parse_bare_tuple(lexer, parse_target));
+        lexer_expect(lexer, "in");
+        do
+            syntax_add(lexer, clause, parse_operators(lexer, BINDS_OR));
+        while (lexer_accept(lexer, "if"));
+        syntax_add(lexer, comprehension, clause);
+    }
+    return comprehension;
+}
+
+static struct syntax *parse_argument(struct lexer *lexer, const struct syntax *call)
+{
+    struct syntax *value = parse_expression(lexer);
+    if (value->kind == SYNTAX_NAME && lexer_accept(lexer, "=")) {
+        value->kind = SYNTAX_KEYWORD;
+        return syntax_add(lexer, value, parse_expression(lexer));
+    }
+    if (call->args[call->count - 1]->kind == SYNTAX_KEYWORD)
+        source_refuse(lexer->source, value->at,
+                      "an argument after one with a keyword needs one too.");
+    return lexer_at(lexer, "for") ? parse_comprehension(lexer, here(lexer), value) : value;
+}
+
 static struct syntax *parse_items(struct lexer *lexer, struct syntax *parent, const char *closer)
 {
     if (lexer_accept(lexer, closer))
         return parent;
-    do {
-        struct syntax *item = parse_expression(lexer);
-        if (parent->kind == SYNTAX_CALL && item->kind == SYNTAX_NAME && lexer_at(lexer, "="))
-            source_refuse(lexer->source, item->at,
-                          "keyword arguments are not supported. Pass the value by position.");
-        syntax_add(lexer, parent, item);
-    } while (more_items(lexer, closer));
+    do
+        syntax_add(lexer, parent,
+                   parent->kind == SYNTAX_CALL ? parse_argument(lexer, parent)
+                                               : parse_expression(lexer));
+    while (more_items(lexer, closer));
     return parent;
 }
 
-static struct syntax *parse_parentheses(struct lexer *lexer, const char *at)
+/* What follows "(" or "[". */
+static struct syntax *parse_brackets(struct lexer *lexer, const char *at, const char *closer)
 {
-    if (lexer_accept(lexer, ")"))
+    if (lexer_accept(lexer, closer))
         return syntax_new(lexer, SYNTAX_LIST, at);
     struct syntax *first = parse_expression(lexer);
     if (lexer_accept(lexer, ","))
-        return parse_items(lexer, wrap(lexer, SYNTAX_LIST, at, first), ")");
-    lexer_expect(lexer, ")");
+        return parse_items(lexer, syntax_wrap(lexer, SYNTAX_LIST, at, first), closer);
+    if (lexer_at(lexer, "for"))
+        first = parse_comprehension(lexer, at, first);
+    else if (*at == '[')
+        first = syntax_wrap(lexer, SYNTAX_LIST, at, first);
+    lexer_expect(lexer, closer);
     return first;
 }
 
@@ -151,9 +203,9 @@ static struct syntax *parse_atom(struct lexer *lexer)
     if (lexer_accept(lexer, "True") || lexer_accept(lexer, "False"))
         return syntax_literal(lexer, at, expr_bool(arena, *at == 'T'));
     if (lexer_accept(lexer, "("))
-        return parse_parentheses(lexer, at);
+        return parse_brackets(lexer, at, ")");
     if (lexer_accept(lexer, "["))
-        return parse_items(lexer, syntax_new(lexer, SYNTAX_LIST, at), "]");
+        return parse_brackets(lexer, at, "]");
     if (lexer_accept(lexer, "{"))
         return parse_braces(lexer, at);
     struct syntax *variable = syntax_new(lexer, SYNTAX_NAME, at);
@@ -189,11 +241,11 @@ static struct syntax *parse_primary(struct lexer *lexer)
     for (;;) {
         const char *at = here(lexer);
         if (lexer_accept(lexer, "(")) {
-            value = parse_items(lexer, wrap(lexer, SYNTAX_CALL, value->at, value), ")");
+            value = parse_items(lexer, syntax_wrap(lexer, SYNTAX_CALL, value->at, value), ")");
         } else if (lexer_accept(lexer, "[")) {
-            value = parse_subscript(lexer, wrap(lexer, SYNTAX_SUBSCRIPT, at, value));
+            value = parse_subscript(lexer, syntax_wrap(lexer, SYNTAX_SUBSCRIPT, at, value));
         } else if (lexer_accept(lexer, ".")) {
-            value = wrap(lexer, SYNTAX_ATTRIBUTE, here(lexer), value);
+            value = syntax_wrap(lexer, SYNTAX_ATTRIBUTE, here(lexer), value);
             value->name = lexer_name(lexer);
         } else {
             return value;
@@ -222,7 +274,7 @@ static const struct infix *infix_at(const struct lexer *lexer)
 
 static struct syntax *parse_comparisons(struct lexer *lexer, struct syntax *first)
 {
-    struct syntax *chain = wrap(lexer, SYNTAX_COMPARISON, first->at, first);
+    struct syntax *chain = syntax_wrap(lexer, SYNTAX_COMPARISON, first->at, first);
     for (const struct infix *infix;
          (infix = infix_at(lexer)) && infix->precedence == BINDS_COMPARISON;) {
         struct syntax *link = syntax_new(lexer, SYNTAX_UNARY, here(lexer));
@@ -248,7 +300,7 @@ static struct syntax *parse_operators(struct lexer *lexer, enum precedence weake
             left = parse_comparisons(lexer, left);
             continue;
         }
-        left = wrap(lexer, SYNTAX_BINARY, here(lexer), left);
+        left = syntax_wrap(lexer, SYNTAX_BINARY, here(lexer), left);
         left->name = infix->name;
         lexer_next(lexer);
         /* `**` groups to the right, and its exponent may have a sign. */
@@ -258,17 +310,36 @@ static struct syntax *parse_operators(struct lexer *lexer, enum precedence weake
     return left;
 }
 
+static struct syntax *parse_lambda(struct lexer *lexer, const char *at)
+{
+    struct syntax *lambda = syntax_new(lexer, SYNTAX_LAMBDA, at);
+    lambda->name = parse_parameter(lexer);
+    lexer_expect(lexer, ":");
+    limit_depth(lexer, ++lexer->nesting);
+    syntax_add(lexer, lambda, parse_expression(lexer));
+    lexer->nesting--;
+    return lambda;
+}
+
 struct syntax *parse_expression(struct lexer *lexer)
 {
+    const char *start = here(lexer);
+    if (lexer_accept(lexer, "lambda"))
+        return parse_lambda(lexer, start);
     struct syntax *value = parse_operators(lexer, BINDS_OR);
     const char *at = here(lexer);
     if (!lexer_accept(lexer, "if"))
         return value;
-    struct syntax *choice = wrap(lexer, SYNTAX_IF, at, value);
+    struct syntax *choice = syntax_wrap(lexer, SYNTAX_IF, at, value);
     syntax_add(lexer, choice, parse_operators(lexer, BINDS_OR));
     lexer_expect(lexer, "else");
     lexer->nesting++;
     syntax_add(lexer, choice, parse_expression(lexer));
     lexer->nesting--;
     return choice;
+}
+
+struct syntax *parse_expressions(struct lexer *lexer)
+{
+    return parse_bare_tuple(lexer, parse_expression);
 }

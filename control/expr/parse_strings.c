@@ -18,10 +18,10 @@ static const char *add_field(struct lexer *outer, struct syntax *joined, const c
     syntax_add(&lexer, field, parse_expression(&lexer));
     if (lexer_accept(&lexer, "=")) {
         add_text(outer, joined, start, lexer.token.text.ptr);
-        field->name = lexer_at(&lexer, ":") ? NULL : "repr";
+        field->conversion = lexer_at(&lexer, ":") ? '\0' : 'r';
     }
     if (lexer_accept(&lexer, "!")) {
-        field->name = lexer_at(&lexer, "r") ? "repr" : "str";
+        field->conversion = lexer_at(&lexer, "r") ? 'r' : 's';
         if (!lexer_accept(&lexer, "r") && !lexer_accept(&lexer, "s"))
             lexer_refuse(&lexer, "'r' or 's'");
     }
@@ -35,8 +35,9 @@ static const char *add_field(struct lexer *outer, struct syntax *joined, const c
         lexer_refuse(&lexer, "'}'");
         return end;
     }
-    if (brace > lexer.rest.ptr)
-        field->format = literal_format(lexer.source, str_between(lexer.rest.ptr, brace));
+    field->format = str_between(lexer.rest.ptr, brace);
+    if (memchr(field->format.ptr, '{', field->format.len))
+        source_refuse(lexer.source, field->format.ptr, "a format must be constant.");
     return brace + 1;
 }
 

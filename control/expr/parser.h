@@ -17,9 +17,21 @@ enum syntax_kind {
     SYNTAX_CALL,      /* the function, then its arguments */
     SYNTAX_LIST,      /* or tuple */
     SYNTAX_SET,
-    SYNTAX_DICT,   /* each key, then its value */
-    SYNTAX_JOINED, /* the parts of an f-string, or strings side by side */
-    SYNTAX_FIELD,  /* of an f-string; `name` is "str" or "repr" if it has a conversion */
+    SYNTAX_DICT,          /* each key, then its value */
+    SYNTAX_JOINED,        /* the parts of an f-string, or strings side by side */
+    SYNTAX_FIELD,         /* of an f-string */
+    SYNTAX_KEYWORD,       /* an argument with a name */
+    SYNTAX_LAMBDA,        /* `name` is its parameter */
+    SYNTAX_COMPREHENSION, /* or generator: the item, then each FOR */
+    SYNTAX_FOR,           /* the target, the list, then each condition */
+
+    SYNTAX_BLOCK, /* statements; a callable is one, in which its parameter is assigned the ROW */
+    SYNTAX_ROW,
+    SYNTAX_NAMED_CALLABLE, /* the function to call on the row */
+    SYNTAX_ASSIGN,         /* the target and the value */
+    SYNTAX_BRANCH,         /* the condition and two BLOCKs */
+    SYNTAX_RETURN,
+    SYNTAX_RAISE, /* the message */
 };
 
 struct syntax {
@@ -30,7 +42,8 @@ struct syntax {
     size_t count;
     unsigned depth;
     Expr *literal;
-    FormatSpec *format; /* FIELD; may be NULL */
+    char conversion;   /* FIELD: 'r', 's' or 0 */
+    struct str format; /* FIELD: what follows the colon */
 };
 
 /* `import module as alias`, or `from module import member as alias`. */

@@ -52,6 +52,12 @@ static inline int64_t floor_mod(int64_t value, int64_t divisor)
     return remainder < 0 ? remainder + divisor : remainder;
 }
 
+/* The quotient that goes with it. */
+static inline int64_t floor_divide(int64_t value, int64_t divisor)
+{
+    return value / divisor - (value % divisor < 0);
+}
+
 static inline uint64_t load_u64(const void *from)
 {
     uint64_t value;

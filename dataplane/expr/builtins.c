@@ -173,40 +173,45 @@ static struct value round_number(struct call *call, const struct value *args)
     return builtin_int_of_number(call, args[0], rint);
 }
 
-static bool need_list(struct call *call, struct value value)
+enum order builtin_order(struct call *call, char symbol, struct value a, struct value b)
 {
-    if (value.kind != VALUE_LIST)
-        call_fail(call, "%s() needs a list, not %s", call->kernel->name, value_type_name(value));
-    return value.kind == VALUE_LIST;
+    enum order order = value_compare(a, b);
+    if (order != ORDER_INCOMPARABLE && a.kind != VALUE_NONE && a.kind != VALUE_DICT)
+        return order;
+    call_fail(call, "'%c' not supported between instances of '%s' and '%s'", symbol,
+              value_type_name(a), value_type_name(b));
+    return ORDER_INCOMPARABLE;
 }
 
-/* Of one list, or of several arguments. The variant is the order in which an item wins. */
+/* The index of the first item that no other beats. The variant is the order in which one does. */
+static struct value extreme_index(struct call *call, const struct value *list)
+{
+    bool is_min = call->kernel->variant == ORDER_LESS;
+    if (!list->count)
+        return call_fail(call, "%s() arg is an empty sequence", is_min ? "min" : "max");
+    size_t best = 0;
+    for (size_t i = 1; i < list->count; i++) {
+        enum order order =
+            builtin_order(call, is_min ? '<' : '>', list->items[i], list->items[best]);
+        if (order == ORDER_INCOMPARABLE)
+            return NONE;
+        if ((int)order == call->kernel->variant)
+            best = i;
+    }
+    return int_value((int64_t)best);
+}
+
+/* Of one list, or of several arguments. */
 static struct value extreme(struct call *call, const struct value *args)
 {
     struct value list = call->arg_count > 1 ? list_value(args, call->arg_count) : args[0];
-    if (!need_list(call, list))
-        return NONE;
-    if (!list.count)
-        return call_fail(call, "%s() arg is an empty sequence", call->kernel->name);
-    struct value best = list.items[0];
-    for (size_t i = 1; i < list.count; i++) {
-        struct value item = list.items[i];
-        enum order order = value_compare(item, best);
-        if (order == ORDER_INCOMPARABLE || item.kind == VALUE_NONE || item.kind == VALUE_DICT)
-            return call_fail(call, "'%c' not supported between instances of '%s' and '%s'",
-                             call->kernel->variant == ORDER_LESS ? '<' : '>', value_type_name(item),
-                             value_type_name(best));
-        if ((int)order == call->kernel->variant)
-            best = item;
-    }
-    return best;
+    struct value index = extreme_index(call, &list);
+    return index.kind == VALUE_NONE ? NONE : list.items[index.integer];
 }
 
 /* Integers are judged by their total. From the first float on, the sum is a float. */
 static struct value sum(struct call *call, const struct value *args)
 {
-    if (!need_list(call, args[0]))
-        return NONE;
     __int128 whole = 0;
     double real = 0;
     bool is_real = false;
@@ -233,8 +238,6 @@ static struct value sum(struct call *call, const struct value *args)
 /* any() looks for an item that is true, and all() for one that is false. */
 static struct value quantify(struct call *call, const struct value *args)
 {
-    if (!need_list(call, args[0]))
-        return NONE;
     bool sought = call->kernel->variant;
     for (size_t i = 0; i < args[0].count; i++)
         if (value_truth(args[0].items[i]) == sought)
@@ -250,6 +253,8 @@ const struct kernel builtin_kernels[] = {
     {"round", .row = round_number},
     {"min", .row = extreme, .variant = ORDER_LESS},
     {"max", .row = extreme, .variant = ORDER_GREATER},
+    {"min_index", .row = extreme_index, .variant = ORDER_LESS},
+    {"max_index", .row = extreme_index, .variant = ORDER_GREATER},
     {"sum", .row = sum},
     {"any", .row = quantify, .variant = true},
     {"all", .row = quantify, .variant = false},

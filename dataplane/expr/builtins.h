@@ -1,4 +1,4 @@
-/* The conversions of numbers that other kernels share. */
+/* The parts of the built-in functions that other kernels share. */
 #pragma once
 
 #include "dataplane/expr/kernel.h"
@@ -12,3 +12,10 @@ struct value builtin_float_of_number(struct call *call, struct value number);
  * the result is `*whole` / `*scale`. False if floats cannot hold those two exactly.
  */
 bool builtin_round_scaled(double value, int64_t digits, double *whole, double *scale);
+
+/* As value_compare(), for the operator '<' or '>'. ORDER_INCOMPARABLE has failed the row. */
+enum order builtin_order(struct call *call, char symbol, struct value a, struct value b);
+
+/* The indexes that sort every `stride`th value, keeping equal ones in order. NULL fails the row. */
+const uint32_t *builtin_sort(struct call *call, const struct value *keys, size_t count,
+                             size_t stride, bool reversed);

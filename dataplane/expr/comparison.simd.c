@@ -81,7 +81,7 @@ static void compare_nulls(const struct call *call, bool equal, uint8_t *restrict
 static ALWAYS_INLINE struct vec compare(struct call *call, int outcomes)
 {
     struct vec a = call->args[0], b = call->args[1], result = call_result(call);
-    Kind left = a.type->kind, right = b.type->kind;
+    Kind left = call_kind(call, 0), right = call_kind(call, 1);
     size_t count = call->frame->count;
     uint8_t *restrict out = result.bools;
     if (left == KIND__INT && right == KIND__INT)
@@ -136,7 +136,7 @@ static int order_values(const void *a, const void *b)
 static void *prepare_candidates(const struct call *call, struct arena *arena)
 {
     const struct value *list = call->constants[1];
-    Kind kind = call->expr->args[0]->type->kind;
+    Kind kind = type_apparent_kind(call->expr->args[0]->type);
     if (!list || list->kind != VALUE_LIST || (kind != KIND__INT && kind != KIND__STRING))
         return NULL;
     for (size_t i = 0; i < list->count; i++)

@@ -11,7 +11,8 @@ static struct vec make_row(struct call *call)
 /* The items may have any types that the list's element can hold. */
 static struct value make_list(struct call *call, const struct value *args)
 {
-    return list_value(args, call->arg_count);
+    struct value list = list_value(args, call->arg_count);
+    return call_allows(call, 1, value_size(list)) ? list : NONE;
 }
 
 /* Each key is followed by its value. */
@@ -43,7 +44,12 @@ static struct value look_up(struct call *call, const struct value *args)
     return call->arg_count > 2 ? args[2] : NONE;
 }
 
-/* The keys of a dict for variant 0, and its values for 1. */
+enum member {
+    KEYS,
+    VALUES,
+    ITEMS,
+};
+
 static struct value members(struct call *call, const struct value *args)
 {
     if (args[0].kind != VALUE_DICT)
@@ -51,7 +57,9 @@ static struct value members(struct call *call, const struct value *args)
                          call->kernel->name);
     struct value *items = ARENA_ARRAY(call->frame->arena, struct value, args[0].count);
     for (size_t i = 0; i < args[0].count; i++)
-        items[i] = args[0].items[2 * i + (size_t)call->kernel->variant];
+        items[i] = call->kernel->variant == ITEMS
+                       ? list_value(&args[0].items[2 * i], 2)
+                       : args[0].items[2 * i + (size_t)call->kernel->variant];
     return list_value(items, args[0].count);
 }
 
@@ -62,7 +70,8 @@ const struct kernel container_kernels[] = {
     {"field", .column = field},
     {"key", .row = look_up, .variant = ABSENT_FAILS},
     {"get", .row = look_up, .variant = ABSENT_IS_NONE},
-    {"keys", .row = members, .variant = 0},
-    {"values", .row = members, .variant = 1},
+    {"keys", .row = members, .variant = KEYS},
+    {"values", .row = members, .variant = VALUES},
+    {"items", .row = members, .variant = ITEMS},
     {0},
 };

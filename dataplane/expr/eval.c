@@ -2,6 +2,14 @@
 #include "dataplane/expr/eval.h"
 
 #include "dataplane/expr/kernel.h"
+#include "include/bounds.h"
+
+/* A column or a variable from outside a comprehension, repeated for each of its row's items. */
+struct capture {
+    struct node *source;
+    struct vec repeated;
+    struct capture *next;
+};
 
 struct node {
     ExprOp op;          /* LITERAL for whatever proved constant */
@@ -9,12 +17,14 @@ struct node {
     struct call call;
     struct vec literal; /* one row, until spread() */
     bool is_spread;
-    const struct vec *variable; /* where its LET keeps the value */
+    const struct vec *variable; /* where its LET or EACH keeps the value */
+    struct vec item;            /* EACH: its variable */
+    struct capture *captures;   /* EACH */
 };
 
-/* The LETs that enclose the node being built, innermost first. */
+/* The LETs and EACHes that enclose the node being built, innermost first. */
 struct scope {
-    struct node *let;
+    struct node *binder;
     const struct scope *outer;
 };
 
@@ -23,6 +33,8 @@ struct program {
     struct frame frame;
     const struct batch *batch;
     struct node *root;
+    struct call **releasing; /* the calls whose kernels have `release` */
+    size_t releasing_count;
 };
 
 static struct vec run_branching(struct program *program, struct node *node);
@@ -89,6 +101,93 @@ static struct vec row_times(const struct program *program, const Type *type)
     return times;
 }
 
+/* A comprehension's work. The items of all its rows are evaluated as batches of their own. */
+struct loop {
+    struct vec lists;
+    struct gathered {
+        struct value *items;
+        size_t count;
+        size_t bytes;
+    } * results;      /* one for each row */
+    uint32_t *picks;  /* the items in hand, within the lists' elements */
+    uint32_t *owners; /* the row of each */
+    size_t count;
+};
+
+static bool wants_items(struct node *node, const struct loop *loop, size_t row)
+{
+    return call_visit(&node->call, row) &&
+           !(node->call.expr->first_only && loop->results[row].count);
+}
+
+static void gather(struct node *node, struct gathered *result, struct value value)
+{
+    struct call *call = &node->call;
+    struct value values = call->expr->flattens ? value : list_value(&value, 1);
+    result->bytes += value_size(values);
+    if (!call_allows(call, 1, result->bytes))
+        return;
+    for (size_t i = 0; i < values.count; i++)
+        ARENA_PUSH(call->frame->arena, result->items, result->count, values.items[i]);
+}
+
+static void run_items(struct program *program, struct node *node, struct loop *loop)
+{
+    struct frame *frame = &program->frame, outer = *frame;
+    node->item = vec_take(frame->arena, loop->lists.children, loop->picks, loop->count);
+    for (struct capture *capture = node->captures; capture; capture = capture->next) {
+        struct vec source = run(program, capture->source);
+        capture->repeated = vec_take(frame->arena, &source, loop->owners, loop->count);
+    }
+    struct faults faults = {.arena = frame->arena, .row_count = (uint32_t)loop->count};
+    frame->faults = &faults;
+    frame->count = loop->count;
+    frame->active = NULL;
+    const uint8_t *kept = run(program, node->args[1]).bools;
+    narrow(frame, NULL, kept, 1);
+    struct vec values = run(program, node->args[2]);
+    frame->faults = outer.faults;
+    frame->count = outer.count;
+    frame->active = outer.active;
+
+    for (size_t i = 0; i < loop->count; i++) {
+        if (!(kept[i] || faults_has(&faults, i)) || !wants_items(node, loop, loop->owners[i]))
+            continue;
+        if (faults_has(&faults, i))
+            call_fail(&node->call, "%s", faults.rows[i].message);
+        else
+            gather(node, &loop->results[loop->owners[i]], value_at(frame->arena, &values, i));
+    }
+    loop->count = 0;
+}
+
+static struct vec run_each(struct program *program, struct node *node)
+{
+    struct arena *arena = program->frame.arena;
+    size_t count = program->frame.count;
+    struct loop loop = {
+        .lists = run(program, node->args[0]),
+        .results = arena_zalloc(arena, count * sizeof *loop.results),
+        .picks = ARENA_ARRAY(arena, uint32_t, BATCH_ROWS),
+        .owners = ARENA_ARRAY(arena, uint32_t, BATCH_ROWS),
+    };
+    for (size_t row = 0; row < count; row++) {
+        struct span span = loop.lists.spans[row];
+        for (uint32_t i = 0; i < span.count && wants_items(node, &loop, row); i++) {
+            loop.picks[loop.count] = span.start + i;
+            loop.owners[loop.count++] = (uint32_t)row;
+            if (loop.count == BATCH_ROWS)
+                run_items(program, node, &loop);
+        }
+    }
+    if (loop.count)
+        run_items(program, node, &loop);
+    struct value *lists = ARENA_ARRAY(arena, struct value, count);
+    for (size_t row = 0; row < count; row++)
+        lists[row] = list_value(loop.results[row].items, loop.results[row].count);
+    return vec_of_values(&node->call, node->call.expr->type, lists);
+}
+
 static struct vec run_branching(struct program *program, struct node *node)
 {
     switch (node->op) {
@@ -99,6 +198,8 @@ static struct vec run_branching(struct program *program, struct node *node)
     case EXPR_OP__LET:
         node->call.args[0] = run(program, node->args[0]);
         return run(program, node->args[1]);
+    case EXPR_OP__EACH:
+        return run_each(program, node);
     case EXPR_OP__WHOLE_ROW:
         return batch_as_vec(program->batch);
     case EXPR_OP__ROW_TIME:
@@ -149,8 +250,9 @@ static bool fold(struct program *program, struct node *node)
     return !faults.failed_count;
 }
 
-static void prepare_call(struct arena *arena, struct node *node, const char *kernel)
+static void prepare_call(struct program *program, struct node *node, const char *kernel)
 {
+    struct arena *arena = &program->arena;
     struct call *call = &node->call;
     call->kernel = kernel_find(kernel);
     call->constants = arena_zalloc(arena, call->arg_count * sizeof(struct value *));
@@ -161,6 +263,36 @@ static void prepare_call(struct arena *arena, struct node *node, const char *ker
         }
     if (call->kernel->prepare)
         call->prepared = call->kernel->prepare(call, arena);
+    if (call->kernel->release)
+        ARENA_PUSH(arena, program->releasing, program->releasing_count, call);
+}
+
+static struct node *build(struct program *program, const Expr *expr, const struct scope *scope);
+
+/* Finds the value of a column, of the row or of a variable. Returns the node that stands for it. */
+static struct node *resolve(struct program *program, struct node *node, const struct scope *scope)
+{
+    const Expr *expr = node->call.expr;
+    for (; scope; scope = scope->outer) {
+        struct node *binder = scope->binder;
+        bool is_let = binder->op == EXPR_OP__LET;
+        if (expr->op == EXPR_OP__VARIABLE && expr->index == binder->call.expr->index) {
+            node->variable = is_let ? &binder->call.args[0] : &binder->item;
+            return is_let && binder->args[0]->op == EXPR_OP__LITERAL ? binder->args[0] : node;
+        }
+        if (is_let)
+            continue;
+        struct node *source = build(program, expr, scope->outer);
+        if (source->op == EXPR_OP__LITERAL)
+            return source;
+        struct capture capture = {source, .next = binder->captures};
+        binder->captures = arena_copy(&program->arena, &capture, sizeof capture);
+        node->op = EXPR_OP__VARIABLE;
+        node->variable = &binder->captures->repeated;
+        return node;
+    }
+    ASSERT(expr->op != EXPR_OP__VARIABLE);
+    return node;
 }
 
 static struct node *build(struct program *program, const Expr *expr, const struct scope *scope)
@@ -176,7 +308,7 @@ static struct node *build(struct program *program, const Expr *expr, const struc
         .args = ARENA_ARRAY(arena, struct vec, expr->n_args),
     };
     for (size_t i = 0; i < expr->n_args; i++) {
-        bool is_body = expr->op == EXPR_OP__LET && i == 1;
+        bool is_body = i && (expr->op == EXPR_OP__LET || expr->op == EXPR_OP__EACH);
         node->args[i] =
             build(program, expr->args[i], is_body ? &(struct scope){node, scope} : scope);
     }
@@ -185,19 +317,17 @@ static struct node *build(struct program *program, const Expr *expr, const struc
     case EXPR_OP__LITERAL:
         node->literal = literal_of(arena, expr);
         return node;
+    case EXPR_OP__COLUMN:
+    case EXPR_OP__WHOLE_ROW:
     case EXPR_OP__VARIABLE:
-        while (scope && scope->let->call.expr->index != expr->index)
-            scope = scope->outer;
-        ASSERT(scope);
-        node->variable = &scope->let->call.args[0];
-        return scope->let->args[0]->op == EXPR_OP__LITERAL ? scope->let->args[0] : node;
+        return resolve(program, node, scope);
     case EXPR_OP__LET:
         if (node->args[0]->op == EXPR_OP__LITERAL)
             return node->args[1];
         break;
     case EXPR_OP__CALL:
     case EXPR_OP__CHOOSE:
-        prepare_call(arena, node, expr->op == EXPR_OP__CALL ? expr->kernel : "choose");
+        prepare_call(program, node, expr->op == EXPR_OP__CALL ? expr->kernel : "choose");
         if (fold(program, node))
             return node;
         break;
@@ -212,7 +342,8 @@ static struct node *build(struct program *program, const Expr *expr, const struc
 struct program *program_new(const Expr *expr)
 {
     struct program *program = must_zalloc(sizeof *program);
-    program->frame = (struct frame){.arena = &program->arena, .count = 1};
+    program->frame =
+        (struct frame){.arena = &program->arena, .count = 1, .ceiling_bytes = MAX_EXPRESSION_BYTES};
     program->root = build(program, expr, NULL);
     spread(program, program->root);
     return program;
@@ -222,6 +353,8 @@ void program_free(struct program *program)
 {
     if (!program)
         return;
+    for (size_t i = 0; i < program->releasing_count; i++)
+        program->releasing[i]->kernel->release(program->releasing[i]->prepared);
     buffer_free(&program->frame.text);
     arena_free(&program->arena);
     free(program);
@@ -233,5 +366,12 @@ struct vec program_run(struct program *program, const struct batch *batch, struc
     program->frame.arena = faults->arena;
     program->frame.faults = faults;
     program->frame.count = batch->count;
+    program->frame.ceiling_bytes = faults->arena->held_bytes + MAX_EXPRESSION_BYTES;
+    program->frame.outgrown = false;
     return run(program, program->root);
+}
+
+bool program_outgrew(const struct program *program)
+{
+    return program->frame.outgrown;
 }

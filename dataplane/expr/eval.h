@@ -15,3 +15,7 @@ void program_free(struct program *program);
  * message, and a harmless value. The result lives in the faults' arena, the batch or the program.
  */
 struct vec program_run(struct program *program, const struct batch *batch, struct faults *faults);
+
+/* Whether the last run failed rows at MAX_EXPRESSION_BYTES, which fewer at a time might not reach.
+ */
+bool program_outgrew(const struct program *program);

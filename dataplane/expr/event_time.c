@@ -3,7 +3,7 @@
 
 #include "dataplane/data/timestamp.h"
 #include "dataplane/expr/divisor.h"
-#include "dataplane/expr/kernel.h"
+#include "dataplane/expr/moment.h"
 
 static const int64_t last_second = TIMESTAMP_LAST / US_PER_SECOND;
 static const int64_t first_second = TIMESTAMP_FIRST / US_PER_SECOND;
@@ -49,6 +49,12 @@ static int64_t value_to_us(struct call *call, struct value value)
     if (value_is_number(value) && value.kind != VALUE_BOOL) {
         time_us = float_to_us(value_as_float(value));
         return is_timestamp(time_us) ? time_us : fail_range(call, value);
+    }
+    if (value.kind == VALUE_LOGICAL) {
+        struct moment moment = moment_of(value);
+        time_us = moment_utc_us(&moment);
+        return is_timestamp(time_us) ? time_us
+                                     : fail_range(call, int_value(time_us / US_PER_SECOND));
     }
     if (value.kind == VALUE_STR && timestamp_parse(value.text, &time_us))
         return time_us;

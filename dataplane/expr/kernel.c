@@ -10,9 +10,17 @@ const struct kernel *kernel_find(const char *name)
         ISA_PICK(logic_kernels),
         builtin_kernels,
         container_kernels,
+        datetime_kernels,
+        datetime_format_kernels,
+        datetime_parse_kernels,
         event_time_kernels,
         format_kernels,
+        hashlib_kernels,
+        ipaddress_kernels,
+        iteration_kernels,
+        json_kernels,
         math_kernels,
+        re_kernels,
         sequence_kernels,
         string_kernels,
     };
@@ -32,6 +40,14 @@ struct value call_fail(struct call *call, const char *format, ...)
     va_end(args);
     faults_add(frame->faults, frame->row, REASON__FAILED, "%s", message);
     return NONE;
+}
+
+bool call_fail_outgrown(struct call *call)
+{
+    call->frame->outgrown = true;
+    call_fail(call, "the expression needs more than the limit of %lu MiB of memory",
+              MAX_EXPRESSION_BYTES / MIB);
+    return false;
 }
 
 /* As Python would see it: an integer beside a float was widened only for the kernel. */
@@ -74,9 +90,11 @@ static ALWAYS_INLINE void load_scalars(const struct vec *vec, size_t count, enum
     const uint8_t *nulls = vec->nulls;
     const struct str *strs = vec->strs;
     const int64_t *words = vec->ints;
+    Logical logical = kind == VALUE_LOGICAL ? vec->type->logical : LOGICAL__ONLY_ITS_KIND;
     for (size_t row = 0; row < count; row++, out += stride) {
         out->kind = nulls && nulls[row] ? VALUE_NONE : kind;
-        if (kind == VALUE_STR)
+        out->logical = logical;
+        if (kind == VALUE_STR || kind == VALUE_LOGICAL)
             out->text = strs[row];
         else
             out->integer = words[row];
@@ -92,10 +110,12 @@ static void load_argument(struct call *call, size_t index, struct value *restric
     if (constant)
         for (size_t row = 0; row < count; row++)
             out[row * stride] = *constant;
-    else if (vec->type->kind == KIND__INT)
+    else if (call_kind(call, index) == KIND__INT)
         load_scalars(vec, count, VALUE_INT, out, stride);
     else if (vec->type->kind == KIND__FLOAT)
         load_scalars(vec, count, VALUE_FLOAT, out, stride);
+    else if (vec->type->kind == KIND__STRING && vec->type->logical)
+        load_scalars(vec, count, VALUE_LOGICAL, out, stride);
     else if (vec->type->kind == KIND__STRING)
         load_scalars(vec, count, VALUE_STR, out, stride);
     else
@@ -116,8 +136,9 @@ struct vec call_each_row(struct call *call)
     bool all_live = !frame->active && !frame->faults->failed_count;
     for (size_t row = 0; row < count; row++) {
         frame->row = row;
-        results[row] =
-            all_live || call_visit(call, row) ? compute(call, args + row * stride) : NONE;
+        results[row] = (all_live && frame_has_room(frame)) || call_visit(call, row)
+                           ? compute(call, args + row * stride)
+                           : NONE;
     }
     return vec_of_values(call, call->expr->type, results);
 }

@@ -19,6 +19,8 @@ struct frame {
     const uint8_t *active; /* 1 for each row that takes this branch; NULL when all do */
     size_t row;            /* the one that call_fail() fails */
     struct buffer text;    /* scratch space, for call_text() */
+    size_t ceiling_bytes;  /* rows fail once the arena holds more than this */
+    bool outgrown;         /* and one has */
 };
 
 struct call {
@@ -45,22 +47,35 @@ struct kernel {
     int variant; /* tells apart the kernels that share a function */
     /* Optional: makes `prepared` from the constants, in an arena that lives as long. */
     void *(*prepare)(const struct call *call, struct arena *arena);
+    /* Optional: frees what `prepared` holds outside that arena. */
+    void (*release)(void *prepared);
 };
 
-extern const struct kernel builtin_kernels[], container_kernels[], event_time_kernels[],
-    format_kernels[], math_kernels[], sequence_kernels[], string_kernels[];
+extern const struct kernel builtin_kernels[], container_kernels[], datetime_kernels[],
+    datetime_format_kernels[], datetime_parse_kernels[], event_time_kernels[], format_kernels[],
+    hashlib_kernels[], ipaddress_kernels[], iteration_kernels[], json_kernels[], math_kernels[],
+    re_kernels[], sequence_kernels[], string_kernels[];
 extern ISA_DECLARE(const struct kernel, arithmetic_kernels, []);
 extern ISA_DECLARE(const struct kernel, comparison_kernels, []);
 extern ISA_DECLARE(const struct kernel, logic_kernels, []);
 
 const struct kernel *kernel_find(const char *name);
 
+/* Fails the row being visited, for want of memory. Returns false. */
+COLD bool call_fail_outgrown(struct call *call);
+
+static inline bool frame_has_room(const struct frame *frame)
+{
+    return LIKELY(frame->arena->held_bytes <= frame->ceiling_bytes);
+}
+
 /* Moves to a row, and returns whether it is live: active, and not failed. */
 static inline bool call_visit(struct call *call, size_t row)
 {
     struct frame *frame = call->frame;
     frame->row = row;
-    return (!frame->active || frame->active[row]) && !faults_has(frame->faults, row);
+    return (!frame->active || frame->active[row]) && !faults_has(frame->faults, row) &&
+           (frame_has_room(frame) || call_fail_outgrown(call));
 }
 
 /* Fails the row being visited. Returns None, for `return call_fail(...)`. */
@@ -88,7 +103,14 @@ static inline struct vec call_result(const struct call *call)
 
 static inline Kind call_kind(const struct call *call, size_t index)
 {
-    return call->args[index].type->kind;
+    return type_apparent_kind(call->args[index].type);
+}
+
+/* An argument that may be left out, or None: in which case NULL. */
+static inline const struct value *call_optional(const struct call *call, const struct value *args,
+                                                size_t index)
+{
+    return index < call->arg_count && args[index].kind != VALUE_NONE ? &args[index] : NULL;
 }
 
 static inline const char *call_quote(const struct call *call, struct value value)

@@ -11,6 +11,11 @@ static struct vec truth(struct call *call)
     struct vec result = call_result(call);
     uint8_t *restrict out = result.bools;
     size_t count = call->frame->count;
+    if (arg.type->logical && arg.type->logical != LOGICAL__TIMEDELTA) {
+        for (size_t row = 0; row < count; row++)
+            out[row] = !vec_is_null(&arg, row);
+        return result;
+    }
     switch (arg.type->kind) {
     case KIND__INT:
         for (size_t row = 0; row < count; row++)
@@ -32,7 +37,8 @@ static struct vec truth(struct call *call)
         break;
     default:
         for (size_t row = 0; row < count; row++)
-            out[row] = value_truth(value_at(call->frame->arena, &arg, row));
+            out[row] =
+                call_visit(call, row) && value_truth(value_at(call->frame->arena, &arg, row));
     }
     return result;
 }
@@ -87,7 +93,9 @@ static struct vec blend(struct call *call, const struct vec *yes, const struct v
     if (yes->type->kind == KIND__LIST || yes->type->kind == KIND__MAP) {
         struct value *values = ARENA_ARRAY(frame->arena, struct value, frame->count);
         for (size_t row = 0; row < frame->count; row++)
-            values[row] = value_at(frame->arena, condition[row] ? yes : no, row);
+            values[row] = call_visit(call, row)
+                              ? value_at(frame->arena, condition[row] ? yes : no, row)
+                              : NONE;
         return vec_of_values(call, yes->type, values);
     }
     if (yes->nulls || no->nulls)
@@ -155,6 +163,19 @@ static struct vec convert(struct call *call)
     return call_each_row(call);
 }
 
+/* The same vector, with or without a logical type. */
+static struct vec relabel(struct call *call)
+{
+    struct vec result = call->args[0];
+    result.type = call->expr->type;
+    return result;
+}
+
+static struct value raise_error(struct call *call, const struct value *args)
+{
+    return call_fail(call, "%.*s", STR_ARGS(args[0].text));
+}
+
 /* What stands for an operation on a column that has only ever held None. */
 static struct vec all_none(struct call *call)
 {
@@ -169,6 +190,8 @@ const struct kernel ISA_NAME(logic_kernels)[] = {
     {"int_to_float", .column = int_to_float},
     {"bool_to_int", .column = bool_to_int},
     {"convert", .column = convert, .row = same_value},
+    {"relabel", .column = relabel},
+    {"raise", .row = raise_error},
     {"none", .column = all_none},
     {0},
 };

@@ -33,6 +33,18 @@ static struct vec length_column(struct call *call)
     return result;
 }
 
+/* Fails the row unless a sequence has exactly so many items. */
+static struct value unpacks(struct call *call, const struct value *args)
+{
+    if (!is_sequence(args[0]))
+        return call_fail(call, "cannot unpack a %s", value_type_name(args[0]));
+    int64_t length = (int64_t)length_of(args[0]), wanted = args[1].integer;
+    if (length != wanted)
+        return call_fail(call, "%s values to unpack (expected %ld, got %ld)",
+                         length < wanted ? "not enough" : "too many", wanted, length);
+    return bool_value(true);
+}
+
 /* `count` items from `start`, of a sequence that has `length`. It shares their memory. */
 static struct value run_of(struct value whole, size_t length, size_t start, size_t count)
 {
@@ -164,25 +176,13 @@ static struct value concatenate(struct call *call, const struct value *args)
     return sequence_of(args[0].kind, joined, size);
 }
 
-/* With what its items hold, which a repeated list multiplies though it does not copy it. */
-static size_t deep_size(struct value value)
-{
-    if (value_is_text(value))
-        return value.text.len;
-    size_t size = 0;
-    if (value.kind == VALUE_LIST || value.kind == VALUE_DICT)
-        for (size_t i = 0; i < value.count << (value.kind == VALUE_DICT); i++)
-            size += sizeof value + deep_size(value.items[i]);
-    return size;
-}
-
 /* A sequence and a count, in either order. */
 static struct value repeat(struct call *call, const struct value *args)
 {
     struct value whole = args[is_sequence(args[1])];
     struct str piece = bytes_of(whole);
     size_t times = piece.len ? (size_t)MAX(args[!is_sequence(args[1])].integer, 0) : 0;
-    if (!call_allows(call, times, deep_size(whole)))
+    if (!call_allows(call, times, value_size(whole)))
         return NONE;
     char *repeated = arena_alloc(call->frame->arena, times * piece.len);
     for (size_t i = 0; i < times; i++)
@@ -193,6 +193,7 @@ static struct value repeat(struct call *call, const struct value *args)
 const struct kernel sequence_kernels[] = {
     {"len", length_column, .row = length_value},
     {"item", index_column, .row = index_value},
+    {"unpacks", .row = unpacks},
     {"slice", .row = slice},
     {"concatenate", .row = concatenate},
     {"repeat", .row = repeat},

@@ -7,12 +7,6 @@ enum side {
     RIGHT = 2,
 };
 
-/* An argument that may be left out, or None. */
-static const struct value *optional(const struct call *call, const struct value *args, size_t index)
-{
-    return index < call->arg_count && args[index].kind != VALUE_NONE ? &args[index] : NULL;
-}
-
 /* A count that is unlimited when it is left out or negative. */
 static size_t limit_of(const struct call *call, const struct value *args, size_t index)
 {
@@ -89,7 +83,7 @@ static struct value strip(struct call *call, const struct value *args)
     struct str text = args[0].text;
     for (enum side side = LEFT; side <= RIGHT; side++)
         if (call->kernel->variant & side)
-            text = skip(text, side, optional(call, args, 1), true);
+            text = skip(text, side, call_optional(call, args, 1), true);
     return str_value(text);
 }
 
@@ -118,7 +112,7 @@ static struct str next_gap(struct str text, const struct value *separator, enum 
 static struct value split(struct call *call, const struct value *args)
 {
     enum side from = (enum side)call->kernel->variant;
-    const struct value *separator = optional(call, args, 1);
+    const struct value *separator = call_optional(call, args, 1);
     if (separator && !separator->text.len)
         return call_fail(call, "empty separator");
     struct str rest = separator ? args[0].text : skip(args[0].text, from, NULL, true);
@@ -126,7 +120,7 @@ static struct value split(struct call *call, const struct value *args)
     size_t count = 0;
     for (size_t limit = limit_of(call, args, 2); count < limit;) {
         struct str gap = next_gap(rest, separator, from);
-        if (!gap.ptr)
+        if (!gap.ptr || !call_allows(call, count, sizeof *parts))
             break;
         struct str before = str_between(rest.ptr, gap.ptr);
         struct str after = str_between(gap.ptr + gap.len, rest.ptr + rest.len);
@@ -145,8 +139,6 @@ static struct value split(struct call *call, const struct value *args)
 
 static struct value join(struct call *call, const struct value *args)
 {
-    if (args[1].kind != VALUE_LIST)
-        return call_fail(call, "join() needs a list, not %s", value_type_name(args[1]));
     if (!call_allows(call, args[1].count, args[0].text.len))
         return NONE;
     struct buffer *out = call_text(call);
@@ -300,10 +292,15 @@ static struct value decode(struct call *call, const struct value *args)
 
 static struct value hex(struct call *call, const struct value *args)
 {
-    struct buffer *out = call_text(call);
-    for (size_t i = 0; i < 2 * args[0].text.len; i++)
-        buffer_put(out, "0123456789abcdef"[args[0].text.ptr[i / 2] >> (i % 2 ? 0 : 4) & 15]);
-    return call_text_value(call, VALUE_STR);
+    struct str bytes = args[0].text;
+    if (!call_allows(call, 2, bytes.len))
+        return NONE;
+    char *digits = arena_alloc(call->frame->arena, 2 * bytes.len);
+    for (size_t i = 0; i < bytes.len; i++) {
+        digits[2 * i] = "0123456789abcdef"[bytes.ptr[i] >> 4 & 15];
+        digits[2 * i + 1] = "0123456789abcdef"[bytes.ptr[i] & 15];
+    }
+    return str_value((struct str){digits, 2 * bytes.len});
 }
 
 const struct kernel string_kernels[] = {
@@ -341,5 +338,6 @@ const struct kernel string_kernels[] = {
     {"encode", .row = encode},
     {"decode", .row = decode},
     {"hex", .row = hex},
+    {"hash.hexdigest", .row = hex},
     {0},
 };

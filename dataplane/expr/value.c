@@ -5,8 +5,7 @@
 #include <stdio.h>
 
 #include "dataplane/base/number.h"
-
-#define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
+#include "dataplane/expr/logical.h"
 
 static struct value value_of_row(struct arena *arena, const struct vec *vec, size_t row)
 {
@@ -125,6 +124,8 @@ enum order value_compare(struct value a, struct value b)
     switch (a.kind) {
     case VALUE_NONE:
         return ORDER_EQUAL;
+    case VALUE_LOGICAL:
+        return logical_compare(a, b);
     case VALUE_LIST:
         return compare_lists(a, b);
     case VALUE_DICT:
@@ -149,9 +150,22 @@ bool value_truth(struct value value)
     case VALUE_LIST:
     case VALUE_DICT:
         return value.count != 0;
+    case VALUE_LOGICAL:
+        return value.logical != LOGICAL__TIMEDELTA || value.integer != 0;
     default:
         return value.text.len != 0;
     }
+}
+
+size_t value_size(struct value value)
+{
+    if (value_is_text(value))
+        return value.text.len;
+    size_t size = 0;
+    if (value.kind == VALUE_LIST || value.kind == VALUE_DICT)
+        for (size_t i = 0; i < value.count << (value.kind == VALUE_DICT); i++)
+            size += sizeof value + value_size(value.items[i]);
+    return size;
 }
 
 const struct value *value_lookup(struct value dict, struct value key)
@@ -170,5 +184,5 @@ const char *value_type_name(struct value value)
         [VALUE_BIG_INT] = "int",   [VALUE_FLOAT] = "float", [VALUE_STR] = "str",
         [VALUE_BYTES] = "bytes",   [VALUE_LIST] = "list",   [VALUE_DICT] = "dict",
     };
-    return names[value.kind];
+    return value.kind == VALUE_LOGICAL ? logical_name(value.logical) : names[value.kind];
 }

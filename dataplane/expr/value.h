@@ -17,10 +17,12 @@ enum value_kind {
     VALUE_BYTES,
     VALUE_LIST,
     VALUE_DICT, /* a row, a map or a JSON object; `items` has `count` keys, each before its value */
+    VALUE_LOGICAL, /* a datetime or the like; `text` or `integer` is what its vector holds */
 };
 
 struct value {
     enum value_kind kind;
+    Logical logical;
     union {
         int64_t integer; /* also a BOOL */
         double real;
@@ -95,6 +97,16 @@ static inline bool value_is_text(struct value value)
     return value.kind == VALUE_STR || value.kind == VALUE_BYTES;
 }
 
+/* A LOGICAL value as what its vector holds; any other as it is. */
+static inline struct value value_as_stored(struct value value)
+{
+    if (value.kind != VALUE_LOGICAL)
+        return value;
+    Kind kind = logical_kind(value.logical);
+    return kind == KIND__INT ? int_value(value.integer)
+                             : (kind == KIND__STRING ? str_value : bytes_value)(value.text);
+}
+
 struct value value_of_container(struct arena *arena, const struct vec *vec, size_t row);
 
 /* `text` is valid, minified and padded, as in a JSON column. */
@@ -104,6 +116,11 @@ static ALWAYS_INLINE struct value value_at(struct arena *arena, const struct vec
 {
     if (vec_is_null(vec, row))
         return NONE;
+    Logical logical = vec->type->logical;
+    if (UNLIKELY(logical) && vec->type->kind != KIND__ROW)
+        return vec->type->kind == KIND__INT
+                   ? (struct value){VALUE_LOGICAL, logical, .integer = vec->ints[row]}
+                   : (struct value){VALUE_LOGICAL, logical, .text = vec->strs[row]};
     switch (vec->type->kind) {
     case KIND__NULL:
         return NONE;
@@ -133,6 +150,8 @@ enum order {
     ORDER_INCOMPARABLE = 16, /* unequal, and `<` would raise */
 };
 
+#define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
+
 enum order value_compare(struct value a, struct value b);
 
 static inline bool value_equal(struct value a, struct value b)
@@ -141,6 +160,9 @@ static inline bool value_equal(struct value a, struct value b)
 }
 
 bool value_truth(struct value value);
+
+/* In bytes, with all that its items hold, even if they share it. */
+size_t value_size(struct value value);
 
 /* The nearest float to a number; infinity for a big integer that has none. */
 double value_as_float(struct value number);

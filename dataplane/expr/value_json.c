@@ -112,6 +112,8 @@ bool value_put_json(struct buffer *out, struct value value)
     case VALUE_STR:
         json_put_text(out, value.text);
         return true;
+    case VALUE_LOGICAL:
+        return value_put_json(out, value_as_stored(value));
     case VALUE_BYTES:
         return false;
     case VALUE_LIST:

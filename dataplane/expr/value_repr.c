@@ -1,5 +1,6 @@
 /* Values as Python prints them. */
 #include "dataplane/base/number.h"
+#include "dataplane/expr/logical.h"
 #include "dataplane/expr/unicode.h"
 #include "dataplane/expr/value.h"
 
@@ -69,6 +70,9 @@ void value_put_repr(struct buffer *out, struct value value)
     case VALUE_BYTES:
         put_quoted(out, value.text, value.kind == VALUE_BYTES);
         break;
+    case VALUE_LOGICAL:
+        logical_put_repr(out, value);
+        break;
     case VALUE_LIST:
     case VALUE_DICT:
         put_container(out, value);
@@ -79,6 +83,8 @@ void value_put_str(struct buffer *out, struct value value)
 {
     if (value.kind == VALUE_STR)
         buffer_append(out, value.text);
+    else if (value.kind == VALUE_LOGICAL)
+        logical_put_str(out, value);
     else
         value_put_repr(out, value);
 }

@@ -1,5 +1,6 @@
 /* From values back to a typed vector. */
 #include "dataplane/expr/kernel.h"
+#include "include/bounds.h"
 
 /* The values for one vector: the batch's rows, or the elements of their lists. */
 struct pile {
@@ -81,10 +82,14 @@ static void store_elements(struct call *call, struct vec *vec, struct pile pile)
     size_t total = 0;
     for (size_t i = 0; i < pile.count; i++) {
         size_t count = vec_is_null(vec, i) ? 0 : pile.values[i].count;
+        if (UNLIKELY(total + count > MAX_EXPRESSION_BYTES / sizeof(struct value))) {
+            call->frame->row = owner_of(pile, i);
+            call_fail_outgrown(call);
+            count = 0;
+        }
         vec->spans[i] = (struct span){(uint32_t)total, (uint32_t)count};
         total += count;
     }
-    ASSERT(total <= UINT32_MAX);
 
     const Type *element = vec->type->element;
     size_t width = vec->type->kind == KIND__MAP ? 2 : 1;
@@ -169,8 +174,10 @@ static struct vec store(struct call *call, const Type *type, struct pile pile)
     struct arena *arena = call->frame->arena;
     struct vec vec = vec_new(arena, type, pile.count);
     for (size_t i = store_leading(&vec, pile); i < pile.count; i++) {
-        if (pile.values[i].kind != VALUE_NONE) {
-            if (LIKELY(store_one(call, &vec, i, pile.values[i])))
+        /* Only JSON takes memory for each value, so only that need be asked for. */
+        if (pile.values[i].kind != VALUE_NONE &&
+            (type->kind != KIND__JSON || call_visit(call, owner_of(pile, i)))) {
+            if (LIKELY(store_one(call, &vec, i, value_as_stored(pile.values[i]))))
                 continue;
             reject(call, type, pile, i);
         }

@@ -5,9 +5,10 @@
 static enum process_result filter_process(struct op *op, const struct batch *batch,
                                           uint64_t *cursor)
 {
-    (void)cursor;
-    struct faults faults = op_faults(op, batch);
-    const uint8_t *keep = evaluate_all(op, batch, &faults)->bools;
+    struct evaluated part = evaluate_part(op, batch, cursor);
+    struct faults faults = part.faults;
+    const uint8_t *keep = part.results->bools;
+    batch = part.batch;
     if (UNLIKELY(faults.failed_count)) {
         uint8_t *sound = ARENA_ARRAY(faults.arena, uint8_t, batch->count);
         for (size_t row = 0; row < batch->count; row++)
@@ -18,7 +19,7 @@ static enum process_result filter_process(struct op *op, const struct batch *bat
     const struct batch *kept = batch_filter(faults.arena, batch, keep);
     counter_add(&op->counters->rows_filtered, batch->count - faults.failed_count - kept->count);
     op_emit(op, kept);
-    return PROCESS_DONE;
+    return part.next;
 }
 
 const struct op_class filter_op = {

@@ -20,16 +20,15 @@ static void refuse_clashes(const struct batch *output, struct faults *faults)
 static enum process_result project_process(struct op *op, const struct batch *batch,
                                            uint64_t *cursor)
 {
-    (void)cursor;
-    struct faults faults = op_faults(op, batch);
-    struct batch *output = batch_copy(faults.arena, batch);
+    struct evaluated part = evaluate_part(op, batch, cursor);
+    struct batch *output = batch_copy(part.faults.arena, part.batch);
     output->type = op->plan->type;
-    output->columns = evaluate_all(op, batch, &faults);
+    output->columns = part.results;
     output->mirrors_record = false;
     if (type_has_overflow(output->type))
-        refuse_clashes(output, &faults);
-    op_emit(op, op_reject(op, batch, &faults, output));
-    return PROCESS_DONE;
+        refuse_clashes(output, &part.faults);
+    op_emit(op, op_reject(op, part.batch, &part.faults, output));
+    return part.next;
 }
 
 const struct op_class project_op = {

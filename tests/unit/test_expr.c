@@ -191,6 +191,32 @@ static void test_containers_and_callables(void **state)
            "\"-0007|1,234.50|'x'|a=-7{}\""});
 }
 
+static void test_statements(void **state)
+{
+    (void)state;
+    const char *partial = "def f(r):\n if r.a:\n  x = 1\n elif r.b: x = 2\n return x";
+    CHECK(NULL, {partial, "\"b\":1", "2"}, {partial, "", "!cannot access local variable 'x'"},
+          {"def f(r):\n unused = 1 // r.a\n return 1", "\"a\":0", "!by zero"},
+          {"def f(r):\n if r.a < 0:\n  raise ValueError(f'{r.a}?')\n return 1", "\"a\":-1", "!-1?"},
+          {"def f(r):\n if r.a:\n  return 1", "", "null"},
+          {"def f(r):\n x, y = r.s.split()\n return y", "\"s\":\"a\"", "!not enough values"},
+          {"from re import compile\nWORD = compile('(?P<w>' + r'\\w+)')\n\n"
+           "def f(r: Row) -> str:\n m = WORD.search(\n  r.s)  # (\n return m['w']",
+           "\"s\":\" é!\"", "\"é\""},
+          {"import apache_beam as b\nlambda r: b.Row(n=r._asdict()['a'], s=\n'x')", "\"a\":1",
+           "{\"n\":1,\"s\":\"x\"}"});
+}
+
+static void test_comprehensions(void **state)
+{
+    (void)state;
+    CHECK(NULL, {"sum(x * a for x in range(b))", "\"a\":2,\"b\":11", "110"},
+          {"any(6 // x > a for x in ints)", "\"a\":1,\"ints\":[9,2,0]", "true"},
+          {"any([6 // x > a for x in ints])", "\"a\":1,\"ints\":[9,2,0]", "!by zero"},
+          {"[a for a in ints if a]", "\"a\":7,\"ints\":[0,1]", "[1]"},
+          {"[x for x in ints]", "", "!not iterable"});
+}
+
 static void test_results_are_bounded(void **state)
 {
     (void)state;
@@ -219,6 +245,7 @@ static void test_event_time(void **state)
           {"price", "\"price\":1.7e18", "!units: it looks like nanoseconds"},
           {"a / 1000", "\"a\":9223372036854775807", "!units"},
           {"s", "\"s\":\"yesterday\"", "!is not a timestamp"}, {"a / 1000", "", "!None"},
+          {"datetime.datetime.strptime(s, '%Y%z')", "\"s\":\"1970-000001\"", "1000000"},
           {"never", "", "!None"});
     assert_null(as_event_time(compile("flag")));
 }
@@ -243,6 +270,7 @@ static void test_conversions(void **state)
     (void)state;
     CHECK(as_truth, {"(a or price) and s", "\"a\":9007199254740993,\"s\":\"x\"", "true"},
           {"flag", "", "false"}, {"s.encode() and a", "\"s\":\"x\",\"a\":1", "true"},
+          {"def f(r):\n x = r.a + 0\n return x - 2 if x else 0", "\"a\":2", "false"},
           {"mixed", "\"mixed\":[]", "false"});
     CHECK(as_concrete, {"mixed", "\"mixed\":5", "5"}, {"mixed", "", "null"},
           {"mixed", "\"mixed\":\"5\"", "!expected integer, but got the str '5'"});
@@ -272,11 +300,32 @@ static void test_refusals(void **state)
         {"s < 5", "cannot compare str with int"},
         {"s.lowr()", "Did you mean 'lower'?"},
         {"sqrt(a)", "Did you mean 'math.sqrt'?"},
-        {"datetime.datetime.now()", "the module 'datetime'"},
-        {"s.split(sep=',')", "by position"},
+        {"time.time()", "the module 'time'"},
+        {"datetime.datetime.now()", "datetime.datetime.now is not supported"},
+        {"datetime.strptime(s, '%Y')", "Did you mean 'datetime.datetime.strptime'?"},
+        {"datetime.datetime.strptime(s, '%U')", "directive"},
+        {"datetime.date(a, 1, 1) + 1", "does not apply to date and int"},
+        {"datetime.date(a, 1, 1) < s", "cannot compare date with str"},
+        {"datetime.date(a, 1, 1).year()", "Leave out the ()"},
+        {"datetime.date(year=a, day=1)", "takes 3 arguments"},
+        {"re.match('(', s)", "missing closing parenthesis"},
+        {"re.match(r'\\p{L}', s)", "bad escape \\p"},
+        {"re.match('(?<n>a)', s)", "unknown extension"},
+        {"re.match('(a)', s).group(2)", "no such group"},
+        {"re.match(s, s).groups()", "only a constant pattern"},
+        {"re.match('a', s, a)", "flags must be constant"},
+        {"re.sub('a', r'\\1', s)", "invalid group reference"},
+        {"hashlib.md5(s)", "encode()"},
+        {"s in ipaddress.ip_network('::/0')", "ip_address()"},
+        {"s.strip(chars=',')", "by position"},
+        {"s.split(',', sep=',')", "given twice"},
+        {"sorted(ints, cmp=1)", "key reverse"},
         {"len(s, s)", "takes 1 argument, not 2"},
-        {"[x for x in ints]", "Comprehensions"},
-        {"'%d' % a", "f-string"},
+        {"[x for x in a]", "not int"},
+        {"[x for x in ints] + [x]", "no field 'x'"},
+        {"'%d %d' % a", "has 2 conversions, but is given 1"},
+        {"s % a", "must be constant"},
+        {"'{} {b}'.format(a)", "no argument for {b}"},
         {"f'{s:.2f}'", "does not apply to str"},
         {"f'{a'", "expected '}'"},
         {"'abc", "no closing"},
@@ -288,15 +337,22 @@ static void test_refusals(void **state)
     for (size_t i = 0; i < LENGTH_OF(refusals); i++)
         check_refusal(refusals[i][0], EXPR_EXPRESSION, refusals[i][1]);
     check_refusal("lambda row: a", EXPR_CALLABLE, "write row.a");
-    check_refusal("def f(row):\n  x = 1\n  return x", EXPR_CALLABLE, "may only return");
+    check_refusal("def f(row):\n  x = 1\n    return x", EXPR_CALLABLE, "indentation");
+    check_refusal("def f(row):\nreturn 1", EXPR_CALLABLE, "must be indented");
+    check_refusal("def f(row):\n  x = 1", EXPR_CALLABLE, "never returns");
+    check_refusal("def f(row):\n  row.a = 1", EXPR_CALLABLE, "only a name");
+    check_refusal("def f(row):\n  row.ints.sort()", EXPR_CALLABLE, "in place");
+    check_refusal("def f(row):\n  for x in row.ints:\n    return x", EXPR_CALLABLE,
+                  "line 2, column 3");
     check_refusal("row.a", EXPR_CALLABLE, "is a lambda");
 }
 
 static void test_depth_is_bounded(void **state)
 {
     (void)state;
-    static const char *const pieces[] = {"(",    "-",   "a+", "a<", "a**", "[", "a if a else ",
-                                         "not ", "s.x."};
+    static const char *const pieces[] = {"(",    "-",         "a+",           "a<",
+                                         "a**",  "[",         "a if a else ", "not ",
+                                         "s.x.", "lambda x:", "[a for a in "};
     for (size_t i = 0; i < LENGTH_OF(pieces); i++) {
         struct buffer text = {0};
         for (int copies = 0; copies < 100000; copies++)
@@ -310,13 +366,78 @@ static void test_depth_is_bounded(void **state)
 static void test_any_tokens(void **state)
 {
     (void)state;
-    static const char *const tokens[] = {
-        "a",    "price", "s",    "flag",      "ints",  "counts",  "user",    "mixed", "never",
-        "1",    "2.5",   "'x'",  "b'y'",      "None",  "[]",      "{}",      "+",     "-",
-        "*",    "/",     "%",    "**",        "&",     "<",       "==",      "in",    "is",
-        "not",  "and",   "or",   "if a else", "(",     ")",       "[",       "]",     "{",
-        "}",    ",",     ":",    ".name",     ".get(", ".split(", ".keys()", "[0]",   "[1:]",
-        "max(", "sum(",  "len(", "round(",    "int(",  "f'{",     ":5}'",    "\\",    "é"};
+    static const char *const tokens[] = {"a",
+                                         "price",
+                                         "s",
+                                         "flag",
+                                         "ints",
+                                         "counts",
+                                         "user",
+                                         "mixed",
+                                         "never",
+                                         "1",
+                                         "2.5",
+                                         "'x'",
+                                         "b'y'",
+                                         "None",
+                                         "[]",
+                                         "{}",
+                                         "+",
+                                         "-",
+                                         "*",
+                                         "/",
+                                         "%",
+                                         "**",
+                                         "&",
+                                         "<",
+                                         "==",
+                                         "in",
+                                         "is",
+                                         "not",
+                                         "and",
+                                         "or",
+                                         "if a else",
+                                         "(",
+                                         ")",
+                                         "[",
+                                         "]",
+                                         "{",
+                                         "}",
+                                         ",",
+                                         ":",
+                                         ".name",
+                                         ".get(",
+                                         ".split(",
+                                         ".keys()",
+                                         "[0]",
+                                         "[1:]",
+                                         "max(",
+                                         "sum(",
+                                         "len(",
+                                         "round(",
+                                         "int(",
+                                         "f'{",
+                                         ":5}'",
+                                         "\\",
+                                         "é",
+                                         "for x in",
+                                         "x",
+                                         "any(",
+                                         "sorted(",
+                                         "key=",
+                                         "'%s'",
+                                         "'{}'.format(",
+                                         ".items()",
+                                         "zip(",
+                                         "datetime.date(1, 1, 1)",
+                                         "datetime.timedelta(a)",
+                                         "re.match('(.)', s)",
+                                         ".group(",
+                                         "re.compile(s)",
+                                         "json.dumps(",
+                                         "json.loads(",
+                                         "ipaddress.ip_network(a)",
+                                         "hashlib.md5(b'')"};
     const char *row = "\"a\":2,\"price\":1.5,\"s\":\"é\",\"flag\":true,\"ints\":[1],"
                       "\"counts\":{\"x\":1},\"user\":{\"name\":\"n\"},\"mixed\":[\"z\"]";
     uint64_t seed = 1;
@@ -376,6 +497,8 @@ int main(void)
         cmocka_unit_test(test_none),
         cmocka_unit_test(test_mixed_values),
         cmocka_unit_test(test_containers_and_callables),
+        cmocka_unit_test(test_statements),
+        cmocka_unit_test(test_comprehensions),
         cmocka_unit_test(test_results_are_bounded),
         cmocka_unit_test(test_event_time),
         cmocka_unit_test(test_conversions),

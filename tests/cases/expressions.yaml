@@ -1,0 +1,82 @@
+name: a def with assignments and branches
+steps:
+  - {type: Create, config: {elements: [{line: "GET /a 200"}, {line: "PUT /b 503"}, {line: "?"}]}}
+  - type: MapToFields
+    config:
+      language: python
+      fields:
+        verdict:
+          callable: |
+            import re
+            def verdict(row):
+                found = re.match(r'(?P<verb>[A-Z]+) \S+ (\d+)', row.line)
+                if not found:
+                    return 'unreadable'
+                status = int(found.group(2))
+                if status >= 500:
+                    word = 'failed'
+                else:
+                    word = 'passed'
+                return '%s %s' % (found.group('verb'), word)
+rows: [{verdict: GET passed}, {verdict: PUT failed}, {verdict: unreadable}]
+---
+name: a datetime is an event time
+beam: false
+steps:
+  - {type: Create, config: {elements: [{at: "01/01/1970 02:00 +0200"}, {at: "01/01/1970 00:59 Z"}, {at: "01/01/1970 01:00 Z"}]}}
+  - type: AssignTimestamps
+    config: {timestamp: "datetime.datetime.strptime(at, '%d/%m/%Y %H:%M %z')"}
+  - {type: WindowInto, windowing: {type: fixed, size: 1h}}
+  - {type: MapToFields, config: {fields: {key: 1}}}
+  - {type: Combine, config: {group_by: key, combine: {n: {value: key, fn: count}}}}
+rows: [{key: 1, n: 2}, {key: 1, n: 1}]
+---
+name: dates and networks are grouped by, stay what they are, and are written as text
+beam: false
+steps:
+  - type: Create
+    config:
+      elements: [{ts: 1, ip: 10.0.0.1}, {ts: 7200, ip: 10.0.0.2}, {ts: 86400, ip: 10.0.1.1}]
+  - type: MapToFields
+    config:
+      fields:
+        at: datetime.datetime.fromtimestamp(ts, datetime.timezone.utc)
+        day: datetime.datetime.fromtimestamp(ts).date()
+        net: ipaddress.ip_network(ip + '/24', strict=False)
+  - {type: Combine, config: {group_by: [day, net], combine: {last: {value: at, fn: max}}}}
+  - type: MapToFields
+    config: {append: true, fields: {weekday: day.weekday(), since: last - last.replace(hour=0)}}
+rows:
+  - {day: "1970-01-01", net: 10.0.0.0/24, last: "1970-01-01T02:00:00+00:00", weekday: 3, since: 7200000000}
+  - {day: "1970-01-02", net: 10.0.1.0/24, last: "1970-01-02T00:00:00+00:00", weekday: 4, since: 0}
+---
+name: a field hides the module of its name, and a callable can be a function's name
+beam: false
+steps:
+  - {type: Create, config: {elements: [{re: " é "}]}}
+  - {type: MapToFields, config: {fields: {re: re.strip(), all: {callable: json.dumps}}}}
+rows: [{re: é, all: '{"re": " \u00e9 "}'}]
+---
+name: a runaway match fails its row
+beam: false
+steps:
+  - {type: Create, config: {elements: [{n: 3}, {n: 60}]}}
+  - {type: Filter, config: {keep: "not re.fullmatch('(a|aa)+', 'a' * n + '!')"}}
+rows: [{n: 3}]
+dead_letters: [{msg: backtracks too much}]
+---
+name: a match that only goes deep succeeds
+beam: false
+steps:
+  - {type: Create, config: {elements: [{n: 100000}]}}
+  - {type: Filter, config: {keep: "re.fullmatch('(a|b)*', 'ab' * n)"}}
+rows: [{n: 100000}]
+---
+name: a comprehension of any length, up to the limit on a value
+beam: false
+steps:
+  - {type: Create, config: {elements: [{n: 3}, {n: 2500}, {n: 0}, {n: 100000}]}}
+  - type: MapToFields
+    config: {fields: {total: sum(i * n for i in range(n)), size: "len(['x' * 1000 for _ in range(n)])"}}
+rows: [{total: 9, size: 3}, {total: 7809375000, size: 2500}, {total: 0, size: 0}]
+dead_letters: [{msg: larger than the limit}]
