@@ -152,6 +152,17 @@ Expr *expr_concrete(struct arena *arena, Expr *expr)
     return expr_widen(arena, expr, type_usual(expr->type));
 }
 
+Expr *expr_sortable(struct arena *arena, Expr *expr)
+{
+    Logical logical = expr->type->logical;
+    if (logical == LOGICAL__DATETIME)
+        return expr_call(arena, "moment.sortable", expr->type, ARGS(expr));
+    return expr_kind(expr) <= KIND__BYTES || logical == LOGICAL__DATE ||
+                   logical == LOGICAL__TIMEDELTA
+               ? expr
+               : NULL;
+}
+
 static Expr *condition_of(struct arena *arena, Expr *expr);
 
 static bool is_truth_of(const Expr *expr, const Expr *let)

@@ -29,6 +29,12 @@ Expr *expr_truth(struct arena *arena, Expr *expr);
 /* A JSON value as its usual type, failing the rows that have another. Other types stay. */
 Expr *expr_concrete(struct arena *arena, Expr *expr);
 
+/*
+ * A concrete value whose vector is in the value's own order, for which a datetime that has a zone
+ * is moved to UTC. NULL if it has no such form.
+ */
+Expr *expr_sortable(struct arena *arena, Expr *expr);
+
 /* Widens to a type that type_unify() gave. */
 Expr *expr_widen(struct arena *arena, Expr *expr, const Type *type);
 

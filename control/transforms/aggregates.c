@@ -60,7 +60,11 @@ static const Type *plan_mean(struct draft *d)
 
 static const Type *plan_extreme(struct draft *d)
 {
-    return make_concrete(d) <= KIND__BYTES ? d->input->type : NULL;
+    make_concrete(d);
+    Expr *sortable = expr_sortable(d->p->arena, d->input);
+    if (sortable)
+        d->input = sortable;
+    return sortable ? sortable->type : NULL;
 }
 
 static const Type *plan_truth(struct draft *d)
@@ -231,8 +235,9 @@ Expr *aggregate_ranked(struct planning *p, Expr *value, const struct node *order
         Expr *rank = code ? callable_compile(p, code) : expr_row_time(p->arena);
         if (!rank)
             return NULL;
-        rank = fields[1 + i] = expr_concrete(p->arena, rank);
-        if (expr_kind(rank) > KIND__BYTES) {
+        rank = expr_concrete(p->arena, rank);
+        fields[1 + i] = expr_sortable(p->arena, rank);
+        if (!fields[1 + i]) {
             config_fail(&p->config, code,
                         "values of type %s have no order. To order by several things, list them, "
                         "as in `order_by: [day, price]`.",

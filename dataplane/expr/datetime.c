@@ -42,6 +42,12 @@ static struct value as_timezone(struct call *call, const struct value *args)
     return in_zone(call, moment_utc_us(&moment), zone ? zone->integer : 0);
 }
 
+static struct value sortable(struct call *call, const struct value *args)
+{
+    int64_t offset_us = args[0].kind == VALUE_NONE ? NAIVE : moment_of(args[0]).offset_us;
+    return offset_us == NAIVE || !offset_us ? value_as_stored(args[0]) : as_timezone(call, args);
+}
+
 enum reading {
     READ_WEEKDAY = PART_COUNT,
     READ_ISO_WEEKDAY,
@@ -178,6 +184,7 @@ const struct kernel datetime_kernels[] = {
     {"moment.replace", .row = from_parts, .variant = 1},
     {"moment.date", .row = from_parts, .variant = 1},
     {"moment.astimezone", .row = as_timezone},
+    {"moment.sortable", .row = sortable},
     {"moment.year", .row = read_moment, .variant = PART_YEAR},
     {"moment.month", .row = read_moment, .variant = PART_MONTH},
     {"moment.day", .row = read_moment, .variant = PART_DAY},

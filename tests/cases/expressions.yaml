@@ -40,7 +40,7 @@ steps:
   - type: MapToFields
     config:
       fields:
-        at: datetime.datetime.fromtimestamp(ts, datetime.timezone.utc)
+        at: datetime.datetime.fromtimestamp(ts, datetime.timezone(datetime.timedelta(hours=-5 * (ts == 7200))))
         day: datetime.datetime.fromtimestamp(ts).date()
         net: ipaddress.ip_network(ip + '/24', strict=False)
   - {type: Combine, config: {group_by: [day, net], combine: {last: {value: at, fn: max}}}}
