@@ -23,6 +23,9 @@
 #define MAX_OPERATORS 4096
 #define MAX_PIPELINE_BYTES (16 * MIB)
 
+/* Of a stream's rows that wait for a side input, on each worker. Then it is pushed back on. */
+#define STREAM_HOLD_BYTES (64 * MIB)
+
 #define DEFAULT_OUT_OF_ORDERNESS_US 2000000L
 #define DEFAULT_CHECKPOINT_INTERVAL_US 1000000L
 #define DEFAULT_THRESHOLD_SPAN_US 60000000L

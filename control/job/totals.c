@@ -6,6 +6,7 @@
 struct position {
     bool first;
     bool last;
+    bool gives_output; /* it is last, or the last that follows */
 };
 
 static struct position *find_positions(struct arena *arena, const Plan *plan)
@@ -13,11 +14,14 @@ static struct position *find_positions(struct arena *arena, const Plan *plan)
     struct position *positions = ARENA_ARRAY(arena, struct position, plan->n_operators);
     for (size_t i = 0; i < plan->n_operators; i++) {
         const Operator *op = plan->operators[i];
-        positions[i] = (struct position){.first = !op->prepares, .last = !op->prepares};
+        bool counts = !op->prepares && !op->follows;
+        positions[i] = (struct position){counts, counts, !op->prepares};
         for (size_t j = 0; j < op->n_inputs; j++) {
             uint32_t producer = op->inputs[j]->producer;
-            if (plan->operators[producer]->step == op->step && !plan->operators[producer]->prepares)
-                positions[producer].last = positions[i].first = false;
+            if (plan->operators[producer]->step != op->step || plan->operators[producer]->prepares)
+                continue;
+            positions[i].first = positions[producer].gives_output = false;
+            positions[producer].last &= !counts;
         }
     }
     return positions;
@@ -28,10 +32,10 @@ static void add_counters(struct step_totals *step, const struct op_counters *cou
 {
     if (position.first)
         step->rows_in += counter_read(&counters->rows_in);
-    if (position.last) {
+    if (position.last)
         step->rows_used += counter_read(&counters->rows_used);
+    if (position.gives_output)
         step->rows_out += counter_read(&counters->rows_out);
-    }
     step->rows_filtered += counter_read(&counters->rows_filtered);
     step->rows_failed += counter_read(&counters->rows_failed);
     step->bytes += counter_read(&counters->bytes);
@@ -57,8 +61,9 @@ struct totals totals_read(struct arena *arena, const struct dataplane *dataplane
                 totals.rows_logged += counter_read(&page->ops[i].rows_used);
                 step->rows_out += counter_read(&page->ops[i].rows_used);
             }
-            if (op->prepares)
-                step->rows_in += counter_read(&page->ops[i].rows_failed);
+            if (op->prepares || op->follows)
+                step->rows_in += counter_read(&page->ops[i].rows_failed) +
+                                 counter_read(&page->ops[i].rows_filtered);
             add_counters(step, &page->ops[i], positions[i]);
         }
     }

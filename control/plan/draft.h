@@ -35,6 +35,13 @@ struct claim {
     const char *step;
 };
 
+/* A side input that has been planned, and that a later step may share. */
+struct side_table {
+    struct collection rows;
+    Operator *columns; /* makes its keys, and then every value that some step wants */
+    SideInput *plan;
+};
+
 struct planner {
     struct planned *planned;
     struct arena *arena;
@@ -49,6 +56,8 @@ struct planner {
     size_t read_count, replaced_count;
     struct claim *claims;
     size_t claim_count;
+    struct side_table *side_tables;
+    size_t side_table_count;
 };
 
 /* Finds what feeds the step being planned, and sets `rows` and `inputs`. */
@@ -57,8 +66,11 @@ bool gather_inputs(struct planning *p);
 /* Fills in each operator's `live`, so that decoders convert only the fields that are used. */
 void mark_live_columns(struct planner *planner);
 
-/* Copies the operators into the plan, as stages. */
-bool fuse(const struct planner *planner, Plan *plan, struct error *error);
+/* Gives each side input that is refreshed a plan of its own branch. */
+bool plan_reloads(const struct planner *planner, struct error *error);
+
+/* Copies the operators into the plan, as stages: all, or those that `only` marks. */
+bool fuse(const struct planner *planner, const bool *only, Plan *plan, struct error *error);
 
 /* Chooses the number of workers, and a core for each. */
 bool place_workers(struct arena *arena, Plan *plan, uint32_t wanted, struct error *error);

@@ -48,12 +48,14 @@ static Stage *start_stage(struct arena *arena, Plan *plan, uint32_t root)
     return stage;
 }
 
-bool fuse(const struct planner *planner, Plan *plan, struct error *error)
+bool fuse(const struct planner *planner, const bool *only, Plan *plan, struct error *error)
 {
     struct arena *arena = planner->arena;
     struct copies *copies = arena_zalloc(arena, planner->op_count * sizeof *copies);
     size_t edge_count = 0;
     for (size_t i = 0; i < planner->op_count; i++) {
+        if (only && !only[i])
+            continue;
         const Operator *op = planner->ops[i].op;
         bool starts_stage = !op->n_inputs || op_is_shuffle(op);
         bool single = starts_stage || op_is_sink(op);

@@ -39,7 +39,7 @@ static void use_input(const struct draft_op *consumer, struct draft_op *producer
         use_all(producer);
     if (consumer->use == COLUMNS_PASSED || consumer->use == COLUMNS_NAMED)
         producer->whole_row_used |= consumer->whole_row_used;
-    for (size_t i = 0; consumer->use == COLUMNS_PASSED && i < op->n_live; i++)
+    for (size_t i = 0; consumer->use == COLUMNS_PASSED && i < input->n_fields; i++)
         producer->op->live[i] |= op->live[i];
     for (size_t i = 0; i < op->n_exprs; i++)
         if (!only_passes_on(op, i, input) || op->live[i])

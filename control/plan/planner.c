@@ -145,7 +145,8 @@ bool planner_run(struct planned *planned, struct error *error)
     Plan *plan = planned->plan;
     if (drafted) {
         mark_live_columns(&planner);
-        if (!check_outputs(&planner, error) || !fuse(&planner, plan, error))
+        if (!check_outputs(&planner, error) || !plan_reloads(&planner, error) ||
+            !fuse(&planner, NULL, plan, error))
             return false;
     }
     /* What looks like a mistake may be a field that the sample happened to miss. */

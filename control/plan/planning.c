@@ -96,6 +96,12 @@ void planning_add_output(struct planning *p, const char *name)
     ARENA_PUSH(p->arena, step->outputs, step->output_count, output);
 }
 
+void planning_uses_every_field(struct planning *p, const struct collection *rows)
+{
+    for (size_t i = 0; i < rows->producer_count; i++)
+        p->planner->ops[rows->producers[i]->producer].whole_row_used = true;
+}
+
 void planning_explain(struct planning *p, const char *format, ...)
 {
     struct step_notes *notes = &p->planner->planned->notes[p->planner->step];

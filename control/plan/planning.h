@@ -26,7 +26,7 @@ struct collection {
 /* How an operator uses its input's columns, beyond those that its expressions read. */
 enum column_use {
     COLUMNS_NONE,
-    COLUMNS_PASSED, /* they are its output's columns too */
+    COLUMNS_PASSED, /* they are its output's first columns too */
     COLUMNS_NAMED,  /* its expressions pass them on by name, and would any others too */
     COLUMNS_ALL,
 };
@@ -81,6 +81,9 @@ void planning_add_output(struct planning *p, const char *name);
  * same.
  */
 bool planning_merge(struct planning *p, const struct collection *inputs, size_t count);
+
+/* Declares that the step would show any field of these rows, even one that a sample missed. */
+void planning_uses_every_field(struct planning *p, const struct collection *rows);
 
 /* A line for `millrace explain`, about this step. */
 PRINTF_LIKE(2) void planning_explain(struct planning *p, const char *format, ...);

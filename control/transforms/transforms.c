@@ -2,6 +2,7 @@
 
 const struct transform *const all_transforms[] = {
     &assign_timestamps_transform,
+    &co_group_by_key_transform,
     &combine_transform,
     &create_transform,
     &deduplicate_transform,
@@ -11,7 +12,9 @@ const struct transform *const all_transforms[] = {
     &flatten_transform,
     &group_by_key_transform,
     &group_into_batches_transform,
+    &join_transform,
     &log_for_testing_transform,
+    &lookup_transform,
     &map_to_fields_transform,
     &partition_transform,
     &read_from_csv_transform,

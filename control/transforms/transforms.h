@@ -4,6 +4,7 @@
 #include "control/plan/planning.h"
 
 extern const struct transform assign_timestamps_transform;
+extern const struct transform co_group_by_key_transform;
 extern const struct transform combine_transform;
 extern const struct transform create_transform;
 extern const struct transform deduplicate_transform;
@@ -13,7 +14,9 @@ extern const struct transform filter_transform;
 extern const struct transform flatten_transform;
 extern const struct transform group_by_key_transform;
 extern const struct transform group_into_batches_transform;
+extern const struct transform join_transform;
 extern const struct transform log_for_testing_transform;
+extern const struct transform lookup_transform;
 extern const struct transform map_to_fields_transform;
 extern const struct transform partition_transform;
 extern const struct transform read_from_csv_transform;

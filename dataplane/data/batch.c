@@ -71,3 +71,15 @@ struct str batch_joined(struct arena *arena, const struct batch *batch)
         end = str_copy_padded(end, batch->columns[0].strs[row]);
     return str_between(joined, end);
 }
+
+void batch_set_columns(struct arena *arena, struct batch *batch, const Type *type,
+                       const struct vec *left, const struct vec *right)
+{
+    size_t left_count = left->type->n_fields;
+    struct vec *columns = ARENA_ARRAY(arena, struct vec, type->n_fields);
+    for (size_t i = 0; i < type->n_fields; i++)
+        columns[i] = i < left_count ? left->children[i] : right->children[i - left_count];
+    batch->type = type;
+    batch->columns = columns;
+    batch->mirrors_record = false;
+}

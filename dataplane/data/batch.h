@@ -99,6 +99,10 @@ struct batch *batch_take(struct arena *arena, const struct batch *batch, const u
 const struct batch *batch_filter(struct arena *arena, const struct batch *batch,
                                  const uint8_t *keep);
 
+/* Gives a batch that is being built the fields of two vectors of rows, side by side. */
+void batch_set_columns(struct arena *arena, struct batch *batch, const Type *type,
+                       const struct vec *left, const struct vec *right);
+
 /* The columns as one vector of rows. */
 static inline struct vec batch_as_vec(const struct batch *batch)
 {

@@ -72,6 +72,15 @@ Field *type_add_field(struct arena *arena, Type *row, const char *name, const Ty
     return field;
 }
 
+Type *type_concat(struct arena *arena, const Type *a, const Type *b)
+{
+    Type *row = type_new(arena, KIND__ROW);
+    for (size_t i = 0; i < a->n_fields + b->n_fields; i++)
+        ARENA_PUSH(arena, row->fields, row->n_fields,
+                   i < a->n_fields ? a->fields[i] : b->fields[i - a->n_fields]);
+    return row;
+}
+
 int type_find_field(const Type *row, const char *name)
 {
     for (size_t i = 0; i < row->n_fields; i++)

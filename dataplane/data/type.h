@@ -11,6 +11,9 @@ Type *type_list(struct arena *arena, const Type *element);
 Type *type_map(struct arena *arena, const Type *key, const Type *value);
 Field *type_add_field(struct arena *arena, Type *row, const char *name, const Type *type);
 
+/* The fields of one row and then of another, whether or not their names differ. */
+Type *type_concat(struct arena *arena, const Type *a, const Type *b);
+
 /* The index of a field that expressions can name, or -1. */
 int type_find_field(const Type *row, const char *name);
 

@@ -31,12 +31,18 @@ const struct op_class *op_class_of(const Operator *plan)
         return &file_source_op;
     case OPERATOR__KIND_FILTER:
         return &filter_op;
+    case OPERATOR__KIND_LOOKUP:
+        return &lookup_op;
     case OPERATOR__KIND_MEMORY_SOURCE:
         return &memory_source_op;
     case OPERATOR__KIND_PARTITION:
         return &partition_op;
+    case OPERATOR__KIND_PRODUCT:
+        return &product_op;
     case OPERATOR__KIND_PROJECT:
         return &project_op;
+    case OPERATOR__KIND_SIDE_INPUT:
+        return &side_input_op;
     case OPERATOR__KIND_UDP_SINK:
         return udp_sink_class(plan->udp_sink);
     case OPERATOR__KIND_UDP_SOURCE:

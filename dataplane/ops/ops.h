@@ -16,8 +16,11 @@ extern const struct op_class extract_windowing_op;
 extern const struct op_class file_sink_op;
 extern const struct op_class file_source_op;
 extern const struct op_class filter_op;
+extern const struct op_class lookup_op;
 extern const struct op_class memory_source_op;
 extern const struct op_class partition_op;
+extern const struct op_class product_op;
 extern const struct op_class project_op;
+extern const struct op_class side_input_op;
 
 const struct op_class *op_class_of(const Operator *plan);

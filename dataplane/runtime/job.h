@@ -10,6 +10,8 @@ struct job {
     struct worker **workers;
     void *pages; /* the memory shared with control */
     int doorbell_fd;
+    /* In control's place, for a job that runs within another. */
+    void (*takes_reports)(struct job *job, const Report *report);
 
     _Atomic uint64_t barrier; /* the last epoch that control asked to end; by the main thread */
     _Atomic bool draining;    /* by the main thread */

@@ -1,7 +1,12 @@
 #include "dataplane/runtime/numa.h"
 
 #include <hwloc.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define ASSISTANT_NICENESS 10
 
 static hwloc_topology_t topology;
 
@@ -81,4 +86,13 @@ bool numa_enter(const Placement *placement, struct error *error)
     if (!cpu || hwloc_set_cpubind(topology, cpu->cpuset, HWLOC_CPUBIND_THREAD) < 0)
         return error_set(error, "cannot pin a worker to CPU %u: %m", placement->cpu);
     return use_own_arena(placement->node, error);
+}
+
+void numa_assist(const Placement *placement)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), ASSISTANT_NICENESS);
+    use_own_arena(placement->node, &(struct error){0});
 }

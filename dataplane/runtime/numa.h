@@ -9,3 +9,9 @@ bool numa_start(struct error *error);
 
 /* Pins the calling thread, and gives it a jemalloc arena of its own on its node. */
 bool numa_enter(const Placement *placement, struct error *error);
+
+/*
+ * For a thread that a worker has started: lets it run on any of the process's cores, behind the
+ * workers, with its memory on that worker's node. All of these are wishes.
+ */
+void numa_assist(const Placement *placement);

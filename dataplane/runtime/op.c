@@ -57,9 +57,18 @@ void op_emit_on(struct op *op, Port port, const struct batch *batch)
     stage_push(op->worker->running, &op->worker->vertices[op->index], port, batch);
 }
 
+void op_count_state(struct op *op, size_t *counted, size_t bytes)
+{
+    counter_add(&op->worker->page->core.state_bytes, bytes - *counted);
+    *counted = bytes;
+}
+
 void op_report(struct op *op, const Report *report)
 {
-    reporter_add(&op->worker->reporter, report);
+    if (op->job->takes_reports)
+        op->job->takes_reports(op->worker->job, report);
+    else
+        reporter_add(&op->worker->reporter, report);
 }
 
 void op_stop_job(struct op *op)

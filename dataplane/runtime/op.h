@@ -60,6 +60,12 @@ struct op_class {
     enum process_result (*process)(struct op *op, const struct batch *batch, uint64_t *cursor);
 
     /*
+     * Runs between batches while `op->holding`. Returns a batch that the operator took earlier and
+     * is now to process again, or NULL.
+     */
+    const struct batch *(*resume)(struct op *op);
+
+    /*
      * Runs between batches, with the least progress of all inputs, changed or not. An operator
      * may change it for those below. It cannot emit.
      */
@@ -77,6 +83,9 @@ struct op {
     struct worker *worker;
     void *shared;
     struct op_counters *counters;
+
+    /* Set by `open` if it may keep rows for later. Until it is cleared, no time passes below. */
+    bool holding;
 
     /* A root's. A source sets the watermark, if it has one; barriers are the stage's business. */
     struct progress progress;
@@ -121,6 +130,9 @@ static inline struct faults op_faults(const struct op *op, const struct batch *b
  */
 const struct batch *op_reject(struct op *op, const struct batch *input, const struct faults *faults,
                               const struct batch *output);
+
+/* Counts `bytes` of state against the job's memory, in place of `*counted`. */
+void op_count_state(struct op *op, size_t *counted, size_t bytes);
 
 /* Fails the job. The worker stops when the current call returns. */
 PRINTF_LIKE(2) void op_fail(struct op *op, const char *format, ...);

@@ -57,7 +57,13 @@ static struct progress least_progress(const struct vertex *vertex)
     return least;
 }
 
-static void spread_progress(const struct vertex *from, struct progress progress)
+/* Barriers still pass an operator that holds rows, even once its input has ended. */
+static void hold_back(struct progress *progress, uint64_t epoch)
+{
+    *progress = (struct progress){.watermark = TIME_MIN, .epoch = epoch, .more_partitions = true};
+}
+
+static void spread_progress(const struct vertex *from, struct progress progress, uint64_t epoch)
 {
     for (const struct edge *edge = from->consumers; edge < from->consumers + from->consumer_count;
          edge++) {
@@ -65,11 +71,14 @@ static void spread_progress(const struct vertex *from, struct progress progress)
         const struct op_class *class = vertex->op->class;
         vertex->inputs[edge->input] = progress;
         struct progress below = least_progress(vertex);
+        if (UNLIKELY(vertex->op->holding))
+            hold_back(&below, epoch);
+        bool had_ended = vertex->epoch == EPOCH_FINAL;
         vertex->epoch = below.epoch;
-        if (class->advance)
+        if (class->advance && !had_ended)
             class->advance(vertex->op, &below);
         if (!class->poll)
-            spread_progress(vertex, below);
+            spread_progress(vertex, below, epoch);
     }
 }
 
@@ -83,10 +92,26 @@ static bool awaits_barrier(const struct stage *stage)
     return false;
 }
 
+/* Returns whether an operator has taken up rows that it held. */
+static bool resume_held(struct stage *stage)
+{
+    for (size_t i = stage->holder_count; i--;) {
+        struct op *op = stage->holders[i];
+        const struct batch *batch = op->class->resume(op);
+        if (!op->holding)
+            stage->holders[i] = stage->holders[--stage->holder_count];
+        if (batch) {
+            stage->tasks[stage->task_count++] = (struct task){
+                .op = op, .batch = batch, .started = true, .mark = arena_mark(&stage->scratch)};
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool poll_root(struct stage *stage)
 {
     struct op *root = stage->root->op;
-    arena_rewind(&stage->scratch, (struct arena_mark){0});
     root->progress.processing_us = op_wall_us(root);
     enum poll_result result = root->class->poll(root);
     root->progress.caught_up = result == POLL_IDLE && !stage->task_count;
@@ -104,9 +129,12 @@ static bool finish_batch(struct stage *stage)
     } else if (!root->class->process) {
         root->progress.epoch = atomic_load_explicit(&root->job->barrier, memory_order_relaxed);
     }
-    spread_progress(stage->root, root->progress);
-    bool passed = stage->epoch != root->progress.epoch;
-    stage->epoch = root->progress.epoch;
+    uint64_t epoch = stage->root_done && stage->holder_count
+                         ? atomic_load_explicit(&root->job->barrier, memory_order_relaxed)
+                         : root->progress.epoch;
+    spread_progress(stage->root, root->progress, epoch);
+    bool passed = stage->epoch != epoch;
+    stage->epoch = epoch;
     return passed;
 }
 
@@ -118,7 +146,8 @@ enum step_result stage_step(struct stage *stage, bool may_start)
     if (!stage->task_count) {
         if (!may_start || awaits_barrier(stage))
             return STEP_BLOCKED;
-        progressed = poll_root(stage);
+        arena_rewind(&stage->scratch, (struct arena_mark){0});
+        progressed = resume_held(stage) || (!stage->root_done && poll_root(stage));
     }
     progressed |= run_tasks(stage);
     if (stage->task_count || has_failed(stage))

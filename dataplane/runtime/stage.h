@@ -32,6 +32,8 @@ struct stage {
     struct vertex *root;
     struct vertex **junctions; /* its leaves that have other inputs too */
     size_t junction_count;
+    struct op **holders; /* its operators that have a `resume`, while they are `holding` */
+    size_t holder_count;
 
     struct arena scratch;
     struct task *tasks; /* a stack; no operator is in it twice for one input */

@@ -22,7 +22,7 @@
 /* Timers that are closer together than this share a wake-up. */
 #define TIMER_SLACK_US 1000
 
-static struct instant read_clocks(void)
+struct instant read_clocks(void)
 {
     return (struct instant){clock_monotonic_ns(), clock_wall_us()};
 }

@@ -71,6 +71,8 @@ static void add_stage(struct worker *worker, struct stage *stage, const Stage *p
     for (size_t i = 1; i < plan->n_operators; i++) {
         struct vertex *vertex = &worker->vertices[plan->operators[i]];
         edge_count += vertex->op->plan->n_inputs;
+        if (vertex->op->class->resume)
+            ARENA_PUSH(&worker->arena, stage->holders, stage->holder_count, vertex->op);
         if (vertex->op->plan->n_inputs > 1)
             ARENA_PUSH(&worker->arena, stage->junctions, stage->junction_count, vertex);
     }

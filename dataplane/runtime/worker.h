@@ -15,6 +15,8 @@ struct instant {
     int64_t wall_us;
 };
 
+struct instant read_clocks(void);
+
 struct worker {
     struct job *job;
     uint32_t index;

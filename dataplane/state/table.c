@@ -114,12 +114,12 @@ static ALWAYS_INLINE bool same_words(const uint64_t *a, const uint64_t *b, size_
     return !difference;
 }
 
-static ALWAYS_INLINE char *find(struct table *table, struct key key)
+static ALWAYS_INLINE char *search(const struct table *table, struct key key)
 {
     for (uint64_t at = key.header;; at++) {
         uint64_t slot = table->slots[at & table->slot_mask];
         if (UNLIKELY(!slot))
-            return add_entry(table, key);
+            return NULL;
         if (UNLIKELY((slot ^ tag_of(key.header)) >> ADDRESS_BITS))
             continue;
         uint64_t *entry = entry_in(slot);
@@ -128,6 +128,12 @@ static ALWAYS_INLINE char *find(struct table *table, struct key key)
                                                       key.words, key_word_count(key.header))))
             return state;
     }
+}
+
+static ALWAYS_INLINE char *find(struct table *table, struct key key)
+{
+    char *state = search(table, key);
+    return LIKELY(state) ? state : add_entry(table, key);
 }
 
 static ALWAYS_INLINE uint64_t *home_slot(const struct table *table, struct key key)
@@ -148,6 +154,18 @@ void tables_find(struct table *const *tables, const struct key *keys, size_t cou
     }
     for (; i < count; i++)
         states[i] = find(tables[i], keys[i]);
+}
+
+void table_search(const struct table *table, const struct key *keys, size_t count, char **states)
+{
+    size_t i = 0;
+    for (; table->slot_mask >= CACHED_SLOTS && i + 2 * PREFETCH_DISTANCE < count; i++) {
+        __builtin_prefetch(home_slot(table, keys[i + 2 * PREFETCH_DISTANCE]));
+        __builtin_prefetch(entry_in(*home_slot(table, keys[i + PREFETCH_DISTANCE])));
+        states[i] = search(table, keys[i]);
+    }
+    for (; i < count; i++)
+        states[i] = search(table, keys[i]);
 }
 
 size_t table_scan(const struct table *table, struct table_cursor *cursor, struct key *keys,

@@ -40,6 +40,9 @@ static inline struct key table_key_of(const struct table *table, const void *sta
                         (const uint64_t *)((const char *)state + table->state_size)};
 }
 
+/* Adds nothing: the state of a key that is not there is NULL. */
+void table_search(const struct table *table, const struct key *keys, size_t count, char **states);
+
 /* Zero is the start. */
 struct table_cursor {
     uint32_t page;
