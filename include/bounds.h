@@ -20,6 +20,8 @@
 #define MAX_WORKERS 256
 #define MAX_SHARDS 1000
 #define MAX_UNFINISHED_FILES 100000
+#define MAX_CONNECTIONS 10000
+#define MAX_UNFINISHED_LINES_BYTES (256 * MIB)
 #define MAX_OPERATORS 4096
 #define MAX_PIPELINE_BYTES (16 * MIB)
 
@@ -30,12 +32,19 @@
 #define DEFAULT_CHECKPOINT_INTERVAL_US 1000000L
 #define DEFAULT_THRESHOLD_SPAN_US 60000000L
 #define DEFAULT_DEDUPLICATION_US 600000000L
+#define DEFAULT_WATCH_INTERVAL_US 1000000L
 #define DEFAULT_ROLL_AGE_US 10000000L
 #define DEFAULT_ROLL_BYTES (512 * MIB)
 
 /* What automatic sharding aims for. A file ends with the batch that takes it past the most. */
 #define LEAST_SHARD_BYTES 100000000UL
 #define MOST_SHARD_BYTES (900 * MIB)
+
+/* How long a file must not change before it counts as finished, if the kernel will not say so. */
+#define UNSURE_QUIET_NS 10000000000L
+
+/* How the names of every job's temporary files start. */
+#define TEMPORARY_PREFIX ".millrace-"
 
 /* How long a partition is caught up and silent before the clock moves its watermark. */
 #define IDLE_AFTER_NS 5000000000L

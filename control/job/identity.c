@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "control/job/files.h"
+#include "include/bounds.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -85,7 +86,8 @@ bool identity_claim(struct arena *arena, const char *pipeline, const char *state
         return error_set(error, "%s. Give another --state-dir.", cause.message);
     /* Whoever holds a lock may sweep the files that go with it, and no others. */
     const char *guarded = realpath(identity->folder, resolved) ? resolved : identity->folder;
-    identity->job_temporaries = arena_printf(arena, ".millrace-%s-", hash_of(arena, guarded));
+    identity->job_temporaries =
+        arena_printf(arena, TEMPORARY_PREFIX "%s-", hash_of(arena, guarded));
     identity->run_temporaries =
         arena_printf(arena, "%s%s-", identity->job_temporaries, identity->run);
     return lock(arena, identity, pipeline, error);

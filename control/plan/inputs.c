@@ -102,6 +102,7 @@ static bool merge_input(struct planning *p, struct collection *all, const struct
     if (!one->shapeless)
         all->type = all->shapeless ? one->type : merge_fields(p->arena, all->type, one->type);
     all->unbounded |= one->unbounded;
+    all->unordered |= one->unordered;
     all->shuffled |= one->shuffled;
     all->shapeless &= one->shapeless;
     return true;

@@ -22,7 +22,11 @@ static uint64_t useful_workers(const Plan *plan)
         const Operator *root = plan->operators[plan->stages[i]->operators[0]];
         if (root->n_inputs || root->kind_case == OPERATOR__KIND_MEMORY_SOURCE)
             continue;
-        if (root->kind_case != OPERATOR__KIND_FILE_SOURCE)
+        if (root->kind_case == OPERATOR__KIND_SEQUENCE_SOURCE && !root->sequence_source->live) {
+            bytes += MIN(root->sequence_source->count, UINT32_MAX) * sizeof(int64_t);
+            continue;
+        }
+        if (root->kind_case != OPERATOR__KIND_FILE_SOURCE || root->file_source->follow)
             return MAX_WORKERS;
         for (size_t j = 0; j < root->file_source->n_files; j++) {
             const InputFile *file = root->file_source->files[j];

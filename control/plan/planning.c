@@ -1,4 +1,5 @@
 /* What the planner offers to transforms. */
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "control/expr/build.h"
@@ -102,6 +103,11 @@ void planning_uses_every_field(struct planning *p, const struct collection *rows
         p->planner->ops[rows->producers[i]->producer].whole_row_used = true;
 }
 
+const Operator *planning_operator(const struct planning *p, size_t index)
+{
+    return index < p->planner->op_count ? p->planner->ops[index].op : NULL;
+}
+
 void planning_explain(struct planning *p, const char *format, ...)
 {
     struct step_notes *notes = &p->planner->planned->notes[p->planner->step];
@@ -109,6 +115,13 @@ void planning_explain(struct planning *p, const char *format, ...)
     va_start(args, format);
     ARENA_PUSH(p->arena, notes->lines, notes->line_count, arena_vprintf(p->arena, format, args));
     va_end(args);
+}
+
+void planning_notice(struct planning *p, const char *text)
+{
+    planning_explain(p, "%s", text);
+    if (planning_will_run(p))
+        fprintf(stderr, "millrace: %s: %s\n", p->config.step, text);
 }
 
 bool planning_order_matters(const struct planning *p)

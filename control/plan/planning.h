@@ -18,6 +18,7 @@ struct collection {
     const Windowing *windowing;
     bool sliced;    /* rows carry a slice that overlapping windows share, not one window */
     bool unbounded; /* a stream */
+    bool unordered; /* a stream of whole files, whose times may go back at any point */
     bool shuffled;  /* no longer in the order of any source */
     bool records;   /* bytes that are not yet decoded, or already encoded */
     bool shapeless; /* there are no rows, and so no schema to check anything against */
@@ -85,8 +86,14 @@ bool planning_merge(struct planning *p, const struct collection *inputs, size_t 
 /* Declares that the step would show any field of these rows, even one that a sample missed. */
 void planning_uses_every_field(struct planning *p, const struct collection *rows);
 
+/* The operators that have been planned so far, from 0, and then NULL. */
+const Operator *planning_operator(const struct planning *p, size_t index);
+
 /* A line for `millrace explain`, about this step. */
 PRINTF_LIKE(2) void planning_explain(struct planning *p, const char *format, ...);
+
+/* The same, but also said on standard error if the job is about to run. */
+void planning_notice(struct planning *p, const char *text);
 
 /* Whether a step below tells late rows by their order, so that a source must keep it. */
 bool planning_order_matters(const struct planning *p);

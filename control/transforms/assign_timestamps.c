@@ -6,7 +6,7 @@
 static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
 {
     const struct node *given = config_get(&p->config, "max_out_of_orderness");
-    assign->live = p->rows.unbounded;
+    assign->live = p->rows.unbounded && (given || !p->rows.unordered);
     assign->tracks_watermark = assign->live || given;
     assign->max_out_of_orderness_us =
         config_duration_us(&p->config, "max_out_of_orderness", DEFAULT_OUT_OF_ORDERNESS_US);
@@ -25,6 +25,9 @@ static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
     } else if (assign->tracks_watermark)
         planning_explain(p, "the watermark follows %s behind each partition's rows",
                          duration_format(p->arena, assign->max_out_of_orderness_us));
+    else if (p->rows.unbounded)
+        planning_notice(p, "no row of a watched folder is late, so windows close only when the job "
+                           "is drained. To close them as it runs, give `max_out_of_orderness`.");
     else
         planning_explain(p, "no row is late, and windows close when the input ends");
     return true;

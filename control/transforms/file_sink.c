@@ -8,6 +8,7 @@
 #include "control/plan/shards.h"
 #include "control/transforms/destination.h"
 #include "dataplane/data/window.h"
+#include "dataplane/storage/pattern.h"
 #include "include/bounds.h"
 
 ConsoleSink *plan_console_sink(struct planning *p, int fd, const char *header)
@@ -67,6 +68,31 @@ static const char *resolved_folder(struct arena *arena, const char *folder)
         resolved_folder(arena, slash ? arena_string(arena, str_between(folder, slash)) : ".");
     const char *name = slash ? slash + 1 : folder;
     return *name && strcmp(name, ".") != 0 ? arena_printf(arena, "%s/%s", parent, name) : parent;
+}
+
+static const char *resolved_pattern(struct arena *arena, const char *pattern)
+{
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?["));
+    const char *folder = slash ? arena_string(arena, str_between(pattern, slash)) : ".";
+    return arena_printf(arena, "%s/%s", resolved_folder(arena, folder),
+                        slash ? slash + 1 : pattern);
+}
+
+static void refuse_feedback(struct planning *p, const FileSink *sink, const struct node *path)
+{
+    const char *example =
+        arena_printf(p->arena, "%s/%s-00000-of-00001%s", resolved_folder(p->arena, sink->folder),
+                     sink->prefix, sink->suffix);
+    const Operator *op;
+    for (size_t i = 0; (op = planning_operator(p, i)); i++)
+        for (size_t j = 0;
+             op->kind_case == OPERATOR__KIND_FILE_SOURCE && j < op->file_source->n_watched; j++)
+            if (pattern_matches(resolved_pattern(p->arena, op->file_source->watched[j]), example))
+                config_fail(
+                    &p->config, path,
+                    "the job watches %s, so it would read these files again for ever. Write "
+                    "somewhere else.",
+                    op->file_source->watched[j]);
 }
 
 static bool claim_shards(struct planning *p, const FileSink *sink, const struct node *path)
@@ -154,6 +180,7 @@ static bool plan_files(struct planning *p, Operator *encode, const struct node *
                                config_string(config, *key, ""));
     if (sink->windowed || strchr(sink->prefix, '{'))
         plan_destination(p, sink, encode, path);
+    refuse_feedback(p, sink, path);
     if (!config_ok(config) || !claim_shards(p, sink, path))
         return false;
 

@@ -3,22 +3,17 @@
 #include "control/pipeline/units.h"
 #include "control/transforms/formats.h"
 #include "control/transforms/input_files.h"
+#include "control/transforms/live_files.h"
 
-FileSource *plan_file_source(struct planning *p, Syntax *syntax)
+static bool plan_present_files(struct planning *p, FileSource *source)
 {
-    FileSource *source = PLAN_NEW(p->arena, FileSource, file_source);
-    source->syntax = syntax;
-    source->follow = config_bool(&p->config, "follow", false);
-    source->ordered = source->follow || planning_order_matters(p);
-    if (!config_ok(&p->config) || !input_files_find(p, source))
-        return NULL;
+    if (!input_files_find(p, source))
+        return false;
     const InputFile *first = source->files[0];
-    if (source->follow && (source->n_files > 1 || !(first->pipe || first->inherited))) {
-        config_fail(&p->config, config_get(&p->config, "follow"),
-                    "`follow` is for one pipe. For a growing file, use `tail -F FILE | millrace "
-                    "run ...` with `path: \"-\"`.");
-        return NULL;
-    }
+    if (source->follow && (source->n_files > 1 || !(first->pipe || first->inherited)))
+        return config_fail(&p->config, config_get(&p->config, "follow"),
+                           "`follow` is for one file or pipe. For the files that appear in a "
+                           "folder, use `watch: true`.");
 
     uint64_t bytes = 0;
     for (size_t i = 0; i < source->n_files; i++)
@@ -30,8 +25,21 @@ FileSource *plan_file_source(struct planning *p, Syntax *syntax)
         planning_explain(p, "reads %zu file%s, %s%s", source->n_files,
                          source->n_files == 1 ? "" : "s", size_format(p->arena, bytes),
                          source->ordered ? ", each in order on one worker" : "");
+    return true;
+}
+
+FileSource *plan_file_source(struct planning *p, Syntax *syntax)
+{
+    FileSource *source = PLAN_NEW(p->arena, FileSource, file_source);
+    source->syntax = syntax;
+    source->follow = config_bool(&p->config, "follow", false);
+    source->ordered = source->follow || planning_order_matters(p);
+    bool live = live_files_plan(p, source);
+    if (!config_ok(&p->config) || !(live || plan_present_files(p, source)))
+        return NULL;
     planning_add(p, OPERATOR__KIND_FILE_SOURCE, format_record_type(p->arena), COLUMNS_NONE)
         ->file_source = source;
     p->rows.unbounded = source->follow;
+    p->rows.unordered = source->n_watched > 0;
     return source;
 }

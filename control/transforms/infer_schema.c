@@ -137,7 +137,8 @@ bool infer_schema(struct planning *p, const FileSource *source, struct record_fo
     if (!survey_source(p, &s, source, &cause))
         config_fail(&p->config, NULL, "%s", cause.message);
     p->rows.shapeless = !row_count(&s) && !s.csv.count;
-    if (p->rows.shapeless && source->follow && source->files[0]->head.len >= SAMPLE_BYTES)
+    if (p->rows.shapeless && source->follow && planning_will_run(p) &&
+        (!source->files[0]->inherited || source->files[0]->head.len >= SAMPLE_BYTES))
         config_fail(&p->config, NULL,
                     "%s does not start with %s, so no schema can be inferred. Give a `schema`.",
                     source->files[0]->path, s.syntax->csv ? "CSV rows" : "JSON objects");

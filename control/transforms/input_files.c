@@ -1,15 +1,13 @@
 #include "control/transforms/input_files.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <fts.h>
-#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "dataplane/base/clock.h"
+#include "dataplane/storage/pattern.h"
 #include "dataplane/storage/reader.h"
 #include "dataplane/storage/writer.h"
 #include "include/bounds.h"
@@ -63,51 +61,6 @@ static bool add_match(struct planning *p, FileSource *source, const struct node 
     return !S_ISREG(status.st_mode) || add_named(p, source, at, path, &status);
 }
 
-/* `**` matches any number of folders, none included. As with `*`, hidden names are passed over. */
-static bool matches_deeply(struct arena *arena, const char *pattern, const char *path)
-{
-    const char *deep = strstr(pattern, "**");
-    if (!deep)
-        return fnmatch(pattern, path, FNM_PATHNAME | FNM_PERIOD) == 0;
-    int before = (int)(deep - pattern);
-    size_t slashes = 0;
-    for (const char *c = path; *c; c++)
-        slashes += *c == '/';
-    const char *folders = "";
-    for (size_t i = 0; i <= slashes; i++, folders = arena_printf(arena, "%s*/", folders)) {
-        const char *rest = deep[2] == '/' ? deep + 3 : deep + 1;
-        if (matches_deeply(arena, arena_printf(arena, "%.*s%s%s", before, pattern, folders, rest),
-                           path))
-            return true;
-    }
-    return false;
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool add_deep_matches(struct planning *p, FileSource *source, const struct node *at)
-{
-    const char *slash = memrchr(at->text, '/', strcspn(at->text, "*?["));
-    char *root = slash ? arena_string(p->arena, str_between(at->text, slash + 1)) : ".";
-    FTS *tree = fts_open((char *[]){root, NULL}, FTS_LOGICAL, by_name);
-    struct arena scratch = {0};
-    for (FTSENT *entry; tree && config_ok(&p->config) && (entry = fts_read(tree));) {
-        const char *path = entry->fts_path + (slash ? 0 : MIN(2, entry->fts_pathlen));
-        if (entry->fts_info == FTS_DNR)
-            config_fail(&p->config, at, "cannot list %s: %s", path, strerror(entry->fts_errno));
-        else if (entry->fts_info == FTS_F && matches_deeply(&scratch, at->text, path))
-            add_match(p, source, at, path);
-        arena_rewind(&scratch, (struct arena_mark){0});
-    }
-    arena_free(&scratch);
-    if (tree)
-        fts_close(tree);
-    return config_ok(&p->config);
-}
-
 static bool add_matches(struct planning *p, FileSource *source, const struct node *at)
 {
     const char *pattern = at->text;
@@ -121,13 +74,12 @@ static bool add_matches(struct planning *p, FileSource *source, const struct nod
     }
 
     size_t before = source->n_files;
-    glob_t found = {0};
-    if (strstr(pattern, "**"))
-        add_deep_matches(p, source, at);
-    else if (glob(pattern, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc && add_match(p, source, at, found.gl_pathv[i]); i++)
-            ;
-    globfree(&found);
+    struct error cause = {0};
+    struct paths found = pattern_find(p->arena, pattern, &cause);
+    if (error_is_set(&cause))
+        return config_fail(&p->config, at, "%s", cause.message);
+    for (size_t i = 0; i < found.count && add_match(p, source, at, found.list[i]); i++)
+        ;
     if (source->n_files == before)
         config_fail(
             &p->config, at, "no file matches '%s'.%s", pattern,

@@ -1,6 +1,7 @@
 /* ReadFromFiles, and Beam's names for it with one format each. */
 #include "control/transforms/file_source.h"
 #include "control/transforms/infer_schema.h"
+#include "control/transforms/live_files.h"
 #include "control/transforms/transforms.h"
 
 static bool plan_read(struct planning *p, enum format_name name)
@@ -8,7 +9,9 @@ static bool plan_read(struct planning *p, enum format_name name)
     struct record_format format;
     if (!format_for_reading(p, name, MEDIUM_FILES, &format))
         return false;
-    const FileSource *source = plan_file_source(p, format.syntax);
+    FileSource *source = plan_file_source(p, format.syntax);
+    if (source && !format.schema)
+        live_files_await(p, source);
     return source && (format.schema || infer_schema(p, source, &format)) &&
            format_plan_decode(p, &format);
 }

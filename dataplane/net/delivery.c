@@ -105,11 +105,11 @@ static struct times make_timestamps(struct arena *arena, const struct datagram_r
     return (struct times){.each = each};
 }
 
-void delivery_emit(struct op *op, struct delivery *delivery)
+void delivery_emit(struct op *op, const UdpSource *plan, struct delivery *delivery)
 {
     struct arena *arena = op_scratch(op);
     struct datagram_records *records = ARENA_ARRAY(arena, struct datagram_records, 1);
-    records->plan = op->plan->udp_source;
+    records->plan = plan;
     records->received_us = delivery->received_us;
     records->any_fault = false;
     ISA_PICK(delivery_cut)(records, delivery);

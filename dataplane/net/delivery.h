@@ -27,5 +27,5 @@ struct datagram_records {
 /* Fills `texts` and `datagrams`. A datagram with a fault is one record, whatever its lines. */
 ISA_DECLARE(void, delivery_cut, (struct datagram_records * records, struct delivery *delivery));
 
-/* Emits the next batch of a delivery from a UdpSource operator. */
-void delivery_emit(struct op *op, struct delivery *delivery);
+/* Emits the next batch of a delivery. */
+void delivery_emit(struct op *op, const UdpSource *plan, struct delivery *delivery);

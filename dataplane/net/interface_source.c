@@ -73,9 +73,9 @@ static bool open_placeholder(struct interface_source *self, const char *name, st
     if (!interface_find(name, &interface, error))
         return false;
 
-    int fd = socket_open(address, &ignored);
+    int fd = socket_open(address, SOCK_DGRAM, &ignored);
     if (fd < 0 && ip_is_any(address))
-        fd = socket_open(address = ip_from_v4(0), &ignored);
+        fd = socket_open(address = ip_from_v4(0), SOCK_DGRAM, &ignored);
     self->placeholder_fd = fd;
     socket_turn_away(fd);
     if (group)

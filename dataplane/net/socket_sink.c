@@ -53,7 +53,7 @@ static void *socket_sink_share(const Operator *plan, const struct job *job, stru
     (void)job;
     struct outlet *outlet = must_alloc(sizeof *outlet);
     outlet->destination = ip_of(plan->udp_sink->address);
-    outlet->fd = socket_open(outlet->destination, error);
+    outlet->fd = socket_open(outlet->destination, SOCK_DGRAM, error);
     if (outlet->fd >= 0 && configure(outlet, plan->udp_sink, error))
         return outlet;
     socket_sink_unshare(outlet);

@@ -122,7 +122,7 @@ static bool socket_source_open(struct op *op, struct error *error)
         return true;
 
     udp_source_start(&self->source, &receiver);
-    self->fd = socket_open(self->source.intake.selector.address, error);
+    self->fd = socket_open(self->source.intake.selector.address, SOCK_DGRAM, error);
     if (self->fd < 0 || !listen_on(self->fd, op->plan->udp_source, error))
         return false;
     self->slots = must_alloc(SLOT_COUNT * sizeof *self->slots);

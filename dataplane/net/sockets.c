@@ -37,12 +37,11 @@ bool interface_find(const char *name, unsigned *index, struct error *error)
            error_set(error, "there is no interface named %s; `ip link` lists them", name);
 }
 
-int socket_open(struct ip_addr like, struct error *error)
+int socket_open(struct ip_addr like, int type, struct error *error)
 {
-    int fd =
-        socket(ip_is_v4(like) ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(ip_is_v4(like) ? AF_INET : AF_INET6, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
-        error_set(error, "cannot open a UDP socket: %m");
+        error_set(error, "cannot open a socket: %m");
     else if (!ip_is_v4(like))
         socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     return fd;
@@ -52,7 +51,7 @@ static const char *bind_advice(int failure)
 {
     switch (failure) {
     case EADDRINUSE:
-        return "; stop the program that has the port (`ss -ulpn` names it), or choose another";
+        return "; stop the program that has the port (`ss -tulpn` names it), or choose another";
     case EADDRNOTAVAIL:
         return "; use one of this machine's addresses (`ip address` lists them), or 0.0.0.0";
     case EACCES:

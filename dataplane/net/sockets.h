@@ -19,8 +19,8 @@ struct ip_addr socket_address_ip(const union socket_address *address);
 /* The index of an interface, or 0 for an empty name. */
 bool interface_find(const char *name, unsigned *index, struct error *error);
 
-/* A UDP socket of the address's family that never blocks, or -1. One for IPv6 takes IPv4 too. */
-int socket_open(struct ip_addr like, struct error *error);
+/* A socket of the address's family that never blocks, or -1. One for IPv6 takes IPv4 too. */
+int socket_open(struct ip_addr like, int type, struct error *error);
 
 static inline bool socket_set(int fd, int level, int option, int value)
 {

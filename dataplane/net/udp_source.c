@@ -101,7 +101,7 @@ enum poll_result udp_source_poll(struct op *op)
         if (delivery->next == delivery->end)
             return result;
     }
-    delivery_emit(op, delivery);
+    delivery_emit(op, op->plan->udp_source, delivery);
     return POLL_BUSY;
 }
 

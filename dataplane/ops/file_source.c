@@ -1,10 +1,14 @@
 /* Reads files and pipes. Large files are cut into splits, and each worker takes the next free one.
  */
+#include <unistd.h>
+
 #include "dataplane/format/json_encode.h"
 #include "dataplane/format/records.h"
 #include "dataplane/ops/ops.h"
 #include "dataplane/runtime/job.h"
 #include "dataplane/runtime/reject.h"
+#include "dataplane/storage/growth.h"
+#include "dataplane/watch/feed.h"
 #include "include/bounds.h"
 
 /* Small enough that the workers finish together, large enough that starting one costs nothing. */
@@ -25,10 +29,12 @@ struct splits {
     struct split *list;
     size_t count;
     _Atomic size_t next;
+    struct lookout *lookout; /* in place of the list, if the files are yet to come */
 };
 
 struct file_source {
     struct op op;
+    struct feed feed;
     struct records records;
     bool reading;
     struct origin origin;
@@ -40,9 +46,13 @@ struct file_source {
 
 static void *share_splits(const Operator *op, const struct job *job, struct error *error)
 {
-    (void)job, (void)error;
+    (void)job;
     const FileSource *plan = op->file_source;
     struct splits *splits = must_zalloc(sizeof *splits);
+    if (plan->n_watched || plan->files[0]->grows) {
+        splits->lookout = lookout_start(plan, error);
+        return splits;
+    }
     for (uint32_t i = 0; i < plan->n_files; i++) {
         const InputFile *file = plan->files[i];
         struct seams *seams = !plan->ordered && file->size > SPLIT_BYTES
@@ -61,11 +71,13 @@ static void *share_splits(const Operator *op, const struct job *job, struct erro
 static void unshare_splits(void *shared)
 {
     struct splits *splits = shared;
+    if (splits->lookout)
+        lookout_stop(splits->lookout);
     for (size_t i = 0; i < splits->count; i++)
         if (!splits->list[i].begin)
             seams_free(splits->list[i].seams);
     arena_free(&splits->arena);
-    free(shared);
+    free(splits);
 }
 
 static void describe_offset(const struct file_source *self, uint64_t offset, struct buffer *out)
@@ -81,34 +93,68 @@ static void describe(const struct origin *origin, size_t record, struct buffer *
     describe_offset(self, records_offset_of(&self->records, origin->records[record]), out);
 }
 
+static bool source_open(struct op *op, struct error *error)
+{
+    (void)error;
+    const struct splits *splits = op->shared;
+    ((struct file_source *)op)->feed = (struct feed){.op = op, .lookout = splits->lookout};
+    return true;
+}
+
 static void source_close(struct op *op)
 {
-    records_free(&((struct file_source *)op)->records);
+    struct file_source *self = (struct file_source *)op;
+    records_free(&self->records);
+    feed_close(&self->feed);
+}
+
+static void start_reading(struct file_source *self, const InputFile *file, struct split split)
+{
+    struct op *op = &self->op;
+    struct error error = {0};
+    const Syntax *syntax = op->plan->file_source->syntax;
+    if (!(split.seams ? records_open_range(&self->records, split.seams, syntax, split.begin,
+                                           split.end, &error)
+                      : records_open(&self->records, file, syntax, &error)))
+        op_fail(op, "%s", error.message);
+    self->reading = true;
+    self->counted_offset = split.begin;
+    self->last_read_ns = op_now_ns(op);
 }
 
 static enum poll_result start_split(struct file_source *self)
 {
     struct op *op = &self->op;
-    const FileSource *plan = op->plan->file_source;
     struct splits *splits = op->shared;
     size_t next = atomic_fetch_add(&splits->next, 1);
     if (next >= splits->count)
         return POLL_DONE;
 
     struct split split = splits->list[next];
-    struct error error = {0};
-    if (!(split.seams
-              ? records_open_range(&self->records, split.seams, plan->syntax, split.begin,
-                                   split.end, &error)
-              : records_open(&self->records, plan->files[split.file], plan->syntax, &error)))
-        op_fail(op, "%s", error.message);
-    self->reading = true;
-    self->counted_offset = split.begin;
-    self->last_read_ns = op_now_ns(op);
+    const InputFile *file = op->plan->file_source->files[split.file];
+    start_reading(self, file, split);
     op->progress.partition = split.file;
     op->progress.more_partitions = true;
-    op->wait_fd = plan->files[split.file]->pipe ? self->records.reader.fd : -1;
+    op->wait_fd = file->pipe ? self->records.reader.fd : -1;
     return POLL_BUSY;
+}
+
+static enum poll_result start_new_file(struct file_source *self)
+{
+    const InputFile *file;
+    enum poll_result result = feed_next(&self->feed, &file);
+    if (result == POLL_BUSY)
+        start_reading(self, file, (struct split){.end = RANGE_TO_END});
+    return result;
+}
+
+/* Whether a growing file has been left in the middle of a line that was to go on. */
+static bool ends_in_part_of_a_row(const struct records *records)
+{
+    const struct reader *reader = &records->reader;
+    return records->ended && reader->last_count &&
+           reader->last_bytes[reader->last_count - 1] != '\n' &&
+           (reader->truncated || file_writers(reader->fd) == WRITERS_SOME);
 }
 
 static void emit_records(struct file_source *self, struct vec *records, size_t count)
@@ -116,7 +162,14 @@ static void emit_records(struct file_source *self, struct vec *records, size_t c
     struct op *op = &self->op;
     struct batch *batch = batch_new(op_scratch(op), op->plan->type, records, (uint32_t)count);
     self->origin = (struct origin){
-        .records = records->strs, .describe = describe, .header = records_header(&self->records)};
+        .records = records->strs,
+        .faults = op_faults(op, batch),
+        .describe = describe,
+        .header = records_header(&self->records),
+    };
+    if (count && UNLIKELY(ends_in_part_of_a_row(&self->records)))
+        faults_add(&self->origin.faults, count - 1, REASON__TRUNCATED,
+                   "the row was still being written");
     batch->origin = &self->origin;
     batch->partition = op->progress.partition;
     if (op->plan->file_source->follow)
@@ -153,24 +206,38 @@ static void notice_quiet_pipe(struct file_source *self)
     op_notice(op, QUIET_PIPE_NOTICE, self->records.reader.file->path);
 }
 
-static void follow_pipe(struct file_source *self)
+/* Makes a pipe or a growing file end once what it now holds has been read. */
+static void stop_following(struct file_source *self)
 {
-    struct op *op = &self->op;
-    op->progress.watermark = MAX(op->progress.watermark, op_wall_us(op));
-    if (op_draining(op) && !self->records.stop_offset)
-        self->records.stop_offset = self->records.reader.offset + DRAIN_BYTES;
+    const struct reader *reader = &self->records.reader;
+    if (self->records.stop_offset || !(reader->file->pipe || reader->file->grows))
+        return;
+    off_t size = reader->file->grows ? lseek(reader->fd, 0, SEEK_END) : 0;
+    self->records.stop_offset = MAX(reader->offset, (uint64_t)MAX(size, 0)) + DRAIN_BYTES;
+}
+
+static enum poll_result wait_for_more(struct file_source *self)
+{
+    notice_quiet_pipe(self);
+    if (!self->records.reader.file->grows ||
+        !feed_has_moved_on(&self->feed, op_now_ns(&self->op) - self->last_read_ns))
+        return POLL_IDLE;
+    stop_following(self);
+    return POLL_BUSY;
 }
 
 static enum poll_result source_poll(struct op *op)
 {
     struct file_source *self = (struct file_source *)op;
+    if (op->plan->file_source->follow)
+        op->progress.watermark = MAX(op->progress.watermark, op_wall_us(op));
     if (!self->reading)
-        return start_split(self);
+        return self->feed.lookout ? start_new_file(self) : start_split(self);
     const struct splits *splits = op->shared;
     if (op->progress.more_partitions)
         op->progress.more_partitions = splits->next < splits->count;
-    if (op->plan->file_source->follow)
-        follow_pipe(self);
+    if (op->plan->file_source->follow && op_draining(op))
+        stop_following(self);
 
     struct vec *records = vec_new(op_scratch(op), op->plan->type, BATCH_ROWS).children;
     struct error error = {0};
@@ -193,9 +260,9 @@ static enum poll_result source_poll(struct op *op)
         reject_piece(self, records->strs[0], result == RECORDS_PIECE);
         break;
     case RECORDS_WAIT:
-        notice_quiet_pipe(self);
-        return POLL_IDLE;
+        return wait_for_more(self);
     case RECORDS_END:
+        feed_finish(&self->feed, &self->records.reader);
         records_close(&self->records);
         self->reading = false;
         break;
@@ -210,6 +277,7 @@ const struct op_class file_source_op = {
     .size = sizeof(struct file_source),
     .share = share_splits,
     .unshare = unshare_splits,
+    .open = source_open,
     .close = source_close,
     .poll = source_poll,
 };

@@ -1,5 +1,6 @@
 #include "dataplane/ops/ops.h"
 
+#include "dataplane/net/tcp.h"
 #include "dataplane/net/udp.h"
 
 const struct op_class *op_class_of(const Operator *plan)
@@ -43,6 +44,10 @@ const struct op_class *op_class_of(const Operator *plan)
         return &project_op;
     case OPERATOR__KIND_SIDE_INPUT:
         return &side_input_op;
+    case OPERATOR__KIND_SEQUENCE_SOURCE:
+        return &sequence_source_op;
+    case OPERATOR__KIND_TCP_SOURCE:
+        return &tcp_source_op;
     case OPERATOR__KIND_UDP_SINK:
         return udp_sink_class(plan->udp_sink);
     case OPERATOR__KIND_UDP_SOURCE:

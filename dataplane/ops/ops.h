@@ -21,6 +21,7 @@ extern const struct op_class memory_source_op;
 extern const struct op_class partition_op;
 extern const struct op_class product_op;
 extern const struct op_class project_op;
+extern const struct op_class sequence_source_op;
 extern const struct op_class side_input_op;
 
 const struct op_class *op_class_of(const Operator *plan);

@@ -38,6 +38,21 @@ void reader_close(struct reader *reader)
     *reader = (struct reader){.fd = -1};
 }
 
+/* Follows a read, so that it vouches for those bytes too, however far the file has grown again. */
+static bool was_truncated(struct reader *reader, const char *bytes, size_t count)
+{
+    char found[sizeof reader->last_bytes];
+    size_t known = reader->last_count;
+    ssize_t left = pread(reader->fd, found, known, (off_t)(reader->offset - known));
+    if (left >= 0 && ((size_t)left < known || memcmp(found, reader->last_bytes, known) != 0))
+        return true;
+    size_t added = MIN(count, sizeof found), kept = MIN(known, sizeof found - added);
+    memmove(reader->last_bytes, reader->last_bytes + known - kept, kept);
+    memcpy(reader->last_bytes + kept, bytes + count - added, added);
+    reader->last_count = kept + added;
+    return false;
+}
+
 static enum read_result read_raw(struct reader *reader, struct buffer *into, size_t size,
                                  struct error *error)
 {
@@ -60,6 +75,10 @@ static enum read_result read_raw(struct reader *reader, struct buffer *into, siz
         error_set(error, "cannot read %s: %m", file->path);
         return READ_FAILED;
     }
+    if (file->grows && (reader->truncated = was_truncated(reader, room, (size_t)count)))
+        return READ_END;
+    if (file->grows && !count)
+        return READ_WAIT;
     into->len += (size_t)count;
     reader->offset += (uint64_t)count;
     return count ? READ_DATA : READ_END;

@@ -12,7 +12,7 @@
 
 enum read_result {
     READ_DATA, /* made progress, though perhaps with nothing to show yet */
-    READ_WAIT, /* a pipe is empty; `fd` becomes readable when that changes */
+    READ_WAIT, /* a pipe is empty, or a growing file is at its end so far */
     READ_END,
     READ_FAILED,
 };
@@ -27,6 +27,11 @@ struct reader {
     bool inside_member; /* the compressed data may not end here */
     struct buffer packed;
     size_t packed_used;
+
+    /* For a growing file. While its last bytes are still there, it has not been truncated. */
+    char last_bytes[256];
+    size_t last_count;
+    bool truncated;
 };
 
 /* The reader keeps the pointer to `file`. */

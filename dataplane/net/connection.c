@@ -1,0 +1,110 @@
+#include "dataplane/net/connection.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#include "include/bounds.h"
+
+/* Well within the second-level cache, where the decoder then finds it. */
+#define INBOX_BYTES (256 * KIB)
+#define BYTE_ORDER_MARK STR("\xef\xbb\xbf")
+
+static const struct fault cut_off = {REASON__TRUNCATED, "the connection was cut in mid-line"};
+static const struct fault too_long = {
+    REASON__TOO_LARGE, "the line is too long to hold; this is its start, and the rest is skipped"};
+
+void inbox_reset(struct inbox *inbox)
+{
+    while (inbox->joined_count)
+        buffer_free(&inbox->joined[--inbox->joined_count]);
+    inbox->text.len = inbox->run_count = inbox->received_bytes = 0;
+}
+
+void inbox_free(struct inbox *inbox)
+{
+    inbox_reset(inbox);
+    buffer_free(&inbox->text);
+}
+
+static void add_run(const struct connection *c, struct inbox *inbox, struct str lines,
+                    const struct fault *fault)
+{
+    if (lines.len)
+        inbox->runs[inbox->run_count++] = (struct datagram){
+            .payload = (char *)lines.ptr,
+            .length = (uint32_t)lines.len,
+            .sender_port = c->sender_port,
+            .sender = c->sender,
+            .fault = fault,
+        };
+}
+
+static void extend_line(struct connection *c, struct inbox *inbox, struct str bytes)
+{
+    if (c->skipping || !bytes.len)
+        return;
+    buffer_append(&c->unfinished, bytes);
+    inbox->unfinished_bytes += bytes.len;
+}
+
+static void end_line(struct connection *c, struct inbox *inbox, const struct fault *fault)
+{
+    if (!c->unfinished.len)
+        return;
+    add_run(c, inbox, buffer_view(&c->unfinished), fault);
+    inbox->unfinished_bytes -= c->unfinished.len;
+    inbox->joined[inbox->joined_count++] = c->unfinished;
+    c->unfinished = (struct buffer){0};
+}
+
+static void take_bytes(struct connection *c, struct inbox *inbox, struct str bytes)
+{
+    const char *start = bytes.ptr, *end = bytes.ptr + bytes.len;
+    const char *last = memrchr(start, '\n', bytes.len);
+    if (last && (c->unfinished.len || c->skipping)) {
+        start = (const char *)memchr(start, '\n', bytes.len) + 1;
+        extend_line(c, inbox, str_between(bytes.ptr, start));
+        end_line(c, inbox, NULL);
+        c->skipping = false;
+    }
+    if (last)
+        add_run(c, inbox, str_between(start, last + 1), NULL);
+    extend_line(c, inbox, str_between(last ? last + 1 : start, end));
+
+    /* Short lines are spared, so that a few greedy clients cannot spoil those of the others. */
+    bool crowded = inbox->unfinished_bytes > MAX_UNFINISHED_LINES_BYTES &&
+                   c->unfinished.len > MAX_UNFINISHED_LINES_BYTES / MAX_CONNECTIONS;
+    if (!last && (c->unfinished.len > MAX_ROW_BYTES || crowded)) {
+        end_line(c, inbox, &too_long);
+        c->skipping = true;
+    }
+}
+
+enum connection_state connection_read(struct connection *c, struct inbox *inbox, size_t sharers)
+{
+    struct buffer *text = &inbox->text;
+    if (!text->data)
+        buffer_reserve(text, INBOX_BYTES);
+    /* The byte after a run may be overwritten, so it is left free. */
+    struct str bytes = {text->data + text->len, (INBOX_BYTES - text->len) / sharers - 1};
+    ssize_t count = recv(c->fd, text->data + text->len, bytes.len, 0);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR))
+        return CONNECTION_QUIET;
+    if (count <= 0) {
+        end_line(c, inbox, count ? &cut_off : NULL);
+        return CONNECTION_ENDED;
+    }
+    bytes.len = (size_t)count;
+    text->len += bytes.len + 1;
+    if (!c->received_bytes && str_starts_with(bytes, BYTE_ORDER_MARK))
+        bytes = str_between(bytes.ptr + BYTE_ORDER_MARK.len, bytes.ptr + bytes.len);
+    c->received_bytes += (uint64_t)count;
+    inbox->received_bytes += (uint64_t)count;
+    take_bytes(c, inbox, bytes);
+    return CONNECTION_BUSY;
+}
+
+void connection_cut(struct connection *c, struct inbox *inbox)
+{
+    end_line(c, inbox, &cut_off);
+}

@@ -1,0 +1,26 @@
+/* One worker's way through the files of a watched folder, or the generations of a followed file. */
+#pragma once
+
+#include "dataplane/storage/reader.h"
+#include "dataplane/watch/lookout.h"
+
+/* Set the first two fields, and zero the rest. */
+struct feed {
+    struct op *op;
+    struct lookout *lookout;
+    struct sighting *current;
+    struct sighting *next; /* has taken the name of the followed file */
+    bool again;            /* `current` was truncated, and is read from its start */
+};
+
+void feed_close(struct feed *feed);
+
+/* POLL_BUSY comes with the next file to read, which lasts until the next call. */
+enum poll_result feed_next(struct feed *feed, const InputFile **file);
+
+/* Whether a growing file, which has been at its end for so long, is to be left for its successor.
+ */
+bool feed_has_moved_on(struct feed *feed, int64_t quiet_ns);
+
+/* Call when a file has ended, before its reader is closed. */
+void feed_finish(struct feed *feed, const struct reader *reader);

@@ -1,0 +1,168 @@
+"""Watched folders and followed files."""
+
+import gzip
+import os
+
+import pytest
+from harness import chain, json_lines, schema, step, unordered
+
+PRINT = step("WriteToJson", path="-")
+
+
+def watch(*steps, path="in", **source):
+    return chain(step("ReadFromJson", path=path, watch="20ms", **source), *steps, PRINT)
+
+
+def follow(path="app.log"):
+    return chain(step("ReadFromText", path=path, follow=True), PRINT)
+
+
+def lines(rows):
+    return [row["line"] for row in rows]
+
+
+def wait_for_rows(job, count):
+    job.wait_for(lambda: len(job.rows) >= count)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("workers", [1, 3])
+def test_each_file_is_read_once(millrace, workers):
+    first = millrace.write("in/a", [{"n": 0}])
+    millrace.write("in/.hidden", [{"n": -1}])
+    job = millrace.start(watch(), "--workers", workers)
+    wait_for_rows(job, 1)
+    first.rename(first.with_name("renamed"))
+    millrace.write("in/a", gzip.compress(b'{"n": 1}\n'))
+    wait_for_rows(job, 2)
+    for n in range(2, 300):
+        millrace.write(f"in/{n}", [{"n": n}])
+    assert unordered(job.drain().rows) == unordered({"n": n} for n in range(300))
+
+
+def test_a_file_that_is_open_for_writing_waits(millrace):
+    job = millrace.start(watch(path="in/**/*.json", schema=schema(n="integer")))
+    job.wait_until_running()
+    with millrace.write("in/x/slow.json", "").open("w", buffering=1) as slow:
+        slow.write('{"n": 1}\n')
+        millrace.write("in/y/quick.json", [{"n": 0}])
+        wait_for_rows(job, 1)
+        assert job.rows == [{"n": 0}]
+        slow.write('{"n": 2}\n')
+    wait_for_rows(job, 3)
+    with millrace.write("in/unfinished.json", "").open("w", buffering=1) as unfinished:
+        unfinished.write('{"n": 3}\n')
+        result = job.drain()
+    assert result.rows == [{"n": n} for n in range(3)]
+    assert "unfinished.json may still be being written" in result.stderr
+
+
+def test_a_schema_is_inferred_from_the_first_file_to_come(millrace):
+    job = millrace.start(watch(step("Filter", keep="n > 1"), path="in/.*"))
+    job.wait_for(lambda: "first rows" in job.stderr)
+    millrace.write("in/.millrace-another-job", [{"n": 9}])
+    path = millrace.write("in/.a", [{"n": 1}, {"n": 2}])
+    wait_for_rows(job, 1)
+    with path.open("a") as file:
+        file.write('{"n": 3}\n')
+    job.wait_for(lambda: "has changed since it was read" in job.stderr)
+    assert job.drain().rows == [{"n": 2}]
+
+
+def counted(**timestamps):
+    return watch(
+        step("AssignTimestamps", timestamp="t", **timestamps),
+        step("WindowInto", windowing={"type": "fixed", "size": "10s"}),
+        step("Combine", group_by=[], combine={"n": "count", "t": "min"}),
+    )
+
+
+def test_no_row_of_a_watched_folder_is_late(millrace):
+    millrace.write("in/a", [{"t": t} for t in (1, 1000, 1001)])
+    job = millrace.start(counted(), "--workers", 2).wait_until_running()
+    millrace.write("in/b", [{"t": 2}])
+    result = job.drain()
+    assert unordered(result.rows) == unordered([{"n": 2, "t": 1}, {"n": 2, "t": 1000}])
+    assert "max_out_of_orderness" in result.stderr
+
+
+def test_with_a_bound_on_disorder_windows_close_as_files_come(millrace):
+    millrace.write("in/a", [{"t": t} for t in (1, 1000, 1001)])
+    job = millrace.start(counted(max_out_of_orderness="5s"), "--workers", 2)
+    wait_for_rows(job, 1)
+    millrace.write("in/b", [{"t": 2}])
+    assert job.drain(status=3).rows == [{"n": 1, "t": 1}, {"n": 2, "t": 1000}]
+    assert [letter["reason"] for letter in millrace.dead_letters] == ["late"]
+
+
+def test_a_job_that_would_read_its_own_output_is_refused(millrace):
+    pipeline = chain(step("ReadFromText", path="in", watch=True), step("WriteToText", path="./in/a"))
+    assert "for ever" in millrace.run(pipeline, status=2).stderr
+
+
+@pytest.mark.threads
+def test_a_file_is_followed_from_before_it_exists_and_across_a_rotation(millrace):
+    job = millrace.start(follow("logs/app.log"), "--workers", 2).wait_until_running()
+    path = millrace.write("logs/app.log", "")
+    with path.open("ab", buffering=0) as old:
+        old.write(b"one\ntw")
+        wait_for_rows(job, 1)
+        path.rename(path.with_name("app.log.1"))
+        path.write_text("four\n")
+        old.write(b"o\n")
+        wait_for_rows(job, 2)
+        old.write(b"three")
+    wait_for_rows(job, 4)
+    assert lines(job.drain().rows) == ["one", "two", "three", "four"]
+
+
+def test_rotations_in_quick_succession_lose_nothing(millrace):
+    path = millrace.write("app.log", "0\n")
+    job = millrace.start(follow())
+    wait_for_rows(job, 1)
+    for n in range(1, 40):
+        for age in range(n - 1, 0, -1):
+            os.rename(f"{path}.{age}", f"{path}.{age + 1}")
+        os.rename(path, f"{path}.1")
+        path.write_text(f"{n}\n")
+    assert lines(job.drain().rows) == [str(n) for n in range(40)]
+
+
+@pytest.mark.parametrize("rewritten", ["b", "longer than what was there before"])
+def test_a_truncated_file_is_read_again_from_its_start(millrace, rewritten):
+    path = millrace.write("app.log", "first\nhalf")
+    job = millrace.start(follow())
+    wait_for_rows(job, 1)
+    path.write_text(rewritten + "\n")
+    wait_for_rows(job, 2)
+    assert lines(job.drain(status=3).rows) == ["first", rewritten]
+    assert [letter["reason"] for letter in millrace.dead_letters] == ["truncated"]
+
+
+def test_a_drain_reads_all_that_a_followed_file_holds(millrace):
+    path = millrace.write("app.log", "")
+    job = millrace.start(chain(step("ReadFromJson", path="app.log", follow=True), PRINT))
+    job.wait_for(lambda: "first rows" in job.stderr)
+    rows = [{"n": n, "pad": "x" * 200} for n in range(30_000)]
+    with path.open("a", buffering=1) as file:
+        file.write(json_lines(rows[:1]))
+        job.wait_until_running()
+        file.write(json_lines(rows[1:]))
+    assert job.drain().rows == rows
+
+
+def test_each_generation_of_a_followed_csv_file_has_its_header(millrace):
+    pipeline = chain(step("ReadFromCsv", path="a.csv", follow=True), PRINT)
+    millrace.command("validate", millrace.save(pipeline))
+    path = millrace.write("a.csv", "a,b\n1,x\n")
+    job = millrace.start(pipeline)
+    wait_for_rows(job, 1)
+    path.rename(path.with_suffix(".old"))
+    path.write_text("b,a\ny,2\n")
+    assert job.drain().rows == [{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]
+
+
+@pytest.mark.parametrize("read", ["ReadFromCsv", "ReadFromJson"])
+def test_a_pipeline_is_valid_before_its_folder_exists(millrace, read):
+    pipeline = chain(step(read, path="in", watch=True), step("Filter", keep="n > 1"), PRINT)
+    millrace.command("validate", millrace.save(pipeline))
