@@ -39,7 +39,7 @@ void read_metadata(struct planning *p, UdpSource *source, Type *record, unsigned
 
     for (size_t i = 0; i < items->count; i++) {
         const struct node *item = items->items[i];
-        Metadata which;
+        Metadata which = METADATA__SENDER;
         if (!find_metadata(&p->config, item, allowed, &which))
             return;
         Type *type = type_new(p->arena, metadata_fields[which].kind);
