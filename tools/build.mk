@@ -38,7 +38,7 @@ objects = $(addprefix $(BUILD)/obj/,$(addsuffix .o,$(basename $(filter-out %.sim
               $(foreach isa,$(ISAS),$(patsubst %.simd.c,%.$(isa).o,$(filter %.simd.c,$(1)))))
 
 # Control links the leaf libraries and never the engine, so it cannot start DPDK by accident.
-LEAF_FOLDERS := $(addprefix dataplane/,base data format storage)
+LEAF_FOLDERS := $(addprefix dataplane/,base data format storage wire)
 ENGINE_FOLDERS := $(filter-out $(LEAF_FOLDERS),$(patsubst %/,%,$(wildcard dataplane/*/)))
 CONTROL_FOLDERS := $(patsubst %/,%,$(wildcard control/*/))
 LEAF := $(BUILD)/libleaf.a

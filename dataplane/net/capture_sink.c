@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "dataplane/net/capture.h"
 #include "dataplane/net/udp_sink.h"
+#include "dataplane/wire/capture.h"
 
 struct capture_sink {
     struct op op;

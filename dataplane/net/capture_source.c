@@ -1,8 +1,8 @@
 /* Reading the datagrams of a capture. */
 #include <inttypes.h>
 
-#include "dataplane/net/capture.h"
 #include "dataplane/net/udp_source.h"
+#include "dataplane/wire/capture.h"
 
 #define PORT_COUNT 65536
 #define PORTS_SHOWN 5

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/base/str.h"
-#include "dataplane/net/wire.h"
+#include "dataplane/wire/wire.h"
 
 /* The headers that the frames of one conversation share. */
 struct route {

@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 
 #include "dataplane/base/arena.h"
-#include "dataplane/net/frame.h"
 #include "dataplane/net/framing.h"
+#include "dataplane/wire/frame.h"
 
 /* The longest message that a host sends. A longer echo request gets no reply. */
 #define HOST_MAX_MESSAGE 1480

@@ -3,7 +3,7 @@
 
 #include "dataplane/base/arena.h"
 #include "dataplane/base/error.h"
-#include "dataplane/net/frame.h"
+#include "dataplane/wire/frame.h"
 
 struct packet_ring {
     int fd; /* readable while the ring holds a frame, even one that was read but not released */

@@ -6,7 +6,7 @@
 
 #include "dataplane/base/arena.h"
 #include "dataplane/base/clock.h"
-#include "dataplane/net/frame.h"
+#include "dataplane/wire/frame.h"
 
 /* A packet holds at most 64 KiB, so these bound the memory. */
 #define REASSEMBLY_MAX_PACKETS 256

@@ -1,4 +1,4 @@
-#include "dataplane/net/capture.h"
+#include "dataplane/wire/capture.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -267,6 +267,17 @@ static enum step step_pcapng(struct capture *capture, struct frame *frame, struc
     }
 }
 
+static bool is_pcap_magic(uint32_t word)
+{
+    return word == PCAP_MAGIC_US || word == PCAP_MAGIC_NS;
+}
+
+bool capture_has_magic(uint32_t first_word)
+{
+    return first_word == BLOCK_SECTION || is_pcap_magic(first_word) ||
+           is_pcap_magic(__builtin_bswap32(first_word));
+}
+
 static enum step step_header(struct capture *capture, struct frame *frame, struct error *error)
 {
     (void)frame;
@@ -279,7 +290,7 @@ static enum step step_header(struct capture *capture, struct frame *frame, struc
     }
     capture->swapped = load_u32(header) >> 16 != PCAP_MAGIC_US >> 16;
     uint32_t magic = get_u32(capture, header);
-    if (magic != PCAP_MAGIC_US && magic != PCAP_MAGIC_NS) {
+    if (!is_pcap_magic(magic)) {
         error_set(error, "%s is not a pcap or pcapng file; if it is compressed, unpack it first",
                   capture->path);
         return STEP_FAILED;

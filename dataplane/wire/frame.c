@@ -1,4 +1,4 @@
-#include "dataplane/net/frame.h"
+#include "dataplane/wire/frame.h"
 
 #define MAX_VLAN_TAGS 2
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dataplane/base/error.h"
-#include "dataplane/net/frame.h"
+#include "dataplane/wire/frame.h"
 
 #define PCAP_MAGIC_US 0xa1b2c3d4
 #define PCAP_MAGIC_NS 0xa1b23c4d
@@ -29,6 +29,9 @@ struct pcap_record {
 };
 
 struct capture;
+
+/* Whether a file that starts with these four bytes is a capture. */
+bool capture_has_magic(uint32_t first_word);
 
 /* The path must outlive the capture. Every message names it. */
 struct capture *capture_open(const char *path, struct error *error);

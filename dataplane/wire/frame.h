@@ -1,7 +1,7 @@
 /* The one frame parser: from a frame of any link to the packet in it. It trusts no byte. */
 #pragma once
 
-#include "dataplane/net/wire.h"
+#include "dataplane/wire/wire.h"
 
 enum link_type {
     LINK_ETHERNET,
