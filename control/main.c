@@ -10,6 +10,7 @@ static const char usage[] =
     "Millrace runs Apache Beam YAML pipelines on one machine, at the speed of its NIC.\n"
     "\n"
     "Usage:\n"
+    "  millrace init FILE       write a first pipeline for a JSON, CSV or text file, or a capture\n"
     "  millrace run FILE        run a pipeline in the foreground\n"
     "  millrace validate FILE   check a pipeline\n"
     "  millrace explain FILE    show its fused stages, and the cores they would run on\n"
@@ -22,6 +23,7 @@ static const char usage[] =
     "  --checkpoint-interval 1s   how often a stream commits the files that are due\n"
     "  --busy-poll                never sleep, for the lowest latency\n"
     "  --format text|json         json prints the summary or the plan to standard output\n"
+    "  -o, --output FILE          where init writes (default: the data file's name, as .yaml)\n"
     "  -q, --quiet                print only what needs attention\n"
     "  -h, --help, --version\n"
     "\n"
@@ -40,6 +42,7 @@ static const struct {
     const char *name;
     enum exit_status (*run)(struct arena *arena, const struct options *options);
 } commands[] = {
+    {"init", command_init},
     {"run", command_run},
     {"validate", command_validate},
     {"explain", command_explain},

@@ -15,6 +15,7 @@
 static const char usage[] =
     "usage: loadgen [OPTIONS] DEVICE FILE\n"
     "Sends each line of FILE as a datagram, over and over, and prints the totals as JSON.\n"
+    "  --size N    FILE is binary: cut it into datagrams of this many bytes\n"
     "  --count N   frames to offer (default: the file, once)\n"
     "  --rate N    frames a second (default: as many as it can)\n"
     "  --port N    where they go (default 9000)\n"
@@ -25,6 +26,7 @@ static const char usage[] =
 struct options {
     const char *device;
     const char *file;
+    size_t size;
     uint64_t count;
     double rate;
     uint16_t port;
@@ -44,13 +46,10 @@ struct script {
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"count", required_argument, NULL, 'n'},
-        {"rate", required_argument, NULL, 'r'},
-        {"port", required_argument, NULL, 'p'},
-        {"cpu", required_argument, NULL, 'c'},
-        {"linger", required_argument, NULL, 'l'},
-        {"patient", no_argument, NULL, 'w'},
-        {0},
+        {"size", required_argument, NULL, 's'}, {"count", required_argument, NULL, 'n'},
+        {"rate", required_argument, NULL, 'r'}, {"port", required_argument, NULL, 'p'},
+        {"cpu", required_argument, NULL, 'c'},  {"linger", required_argument, NULL, 'l'},
+        {"patient", no_argument, NULL, 'w'},    {0},
     };
     *options = (struct options){.port = 9000, .cpu = -1, .linger_seconds = 0.5};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -60,6 +59,8 @@ static bool parse_options(int argc, char **argv, struct options *options)
             return false;
         if (letter == 'n')
             options->count = (uint64_t)value;
+        else if (letter == 's')
+            options->size = (size_t)MIN(value, IP_MAX_LENGTH);
         else if (letter == 'r')
             options->rate = value;
         else if (letter == 'p')
@@ -106,10 +107,11 @@ static bool load_script(struct script *script, const struct options *options, st
         .destination_port = options->port,
         .mtu = MTU,
     };
-    char *text = NULL;
-    size_t capacity = 0;
-    for (ssize_t length; (length = getline(&text, &capacity, file)) > 0;) {
-        struct str line = {text, (size_t)length - (text[length - 1] == '\n')};
+    size_t capacity = options->size + 1;
+    char *text = must_alloc(capacity);
+    for (ssize_t length; (length = options->size ? (ssize_t)fread(text, 1, options->size, file)
+                                                 : getline(&text, &capacity, file)) > 0;) {
+        struct str line = {text, (size_t)length - (!options->size && text[length - 1] == '\n')};
         if (line.len > udp_max_payload(framer.route.destination))
             error_set(error, "a line of %s is too long for a datagram", options->file);
         else

@@ -6,6 +6,7 @@
 #include "control/cli/options.h"
 #include "control/plan/planner.h"
 
+enum exit_status command_init(struct arena *arena, const struct options *options);
 enum exit_status command_run(struct arena *arena, const struct options *options);
 enum exit_status command_validate(struct arena *arena, const struct options *options);
 enum exit_status command_explain(struct arena *arena, const struct options *options);

@@ -27,7 +27,9 @@ static bool save(const char *path, struct str text, struct error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0 && errno == EEXIST)
-        return error_set(error, "%s already exists, and is left as it is. Choose another name with --output.", path);
+        return error_set(
+            error, "%s already exists, and is left as it is. Choose another name with --output.",
+            path);
     if (fd < 0)
         return error_set(error, "cannot create %s: %m", path);
     bool written = write_all(fd, text);
@@ -62,6 +64,7 @@ enum exit_status command_init(struct arena *arena, const struct options *options
     if (findings.doubt)
         complain("%s", findings.doubt);
     if (!to_stdout && !options->quiet)
-        complain("wrote %s. `millrace run %s` puts its rows in out/%s-*.", pipeline, pipeline, stem);
+        complain("wrote %s. `millrace run %s` puts its rows in out/%s-*.", pipeline, pipeline,
+                 stem);
     return EXIT_DONE;
 }

@@ -19,7 +19,9 @@ static bool is_identifier(const char *text)
 
 static bool needs_quotes(const char *text)
 {
-    for (const char *const *word = KEYS("y", "n", "yes", "no", "on", "off", "true", "false", "null"); *word; word++)
+    for (const char *const *word =
+             KEYS("y", "n", "yes", "no", "on", "off", "true", "false", "null");
+         *word; word++)
         if (strcasecmp(text, *word) == 0)
             return true;
     return !is_identifier(text);
@@ -100,10 +102,12 @@ static void put_source(struct buffer *out, const char *path, const struct findin
         [AS_TEXT] = {"TEXT", "ReadFromText"},
         [AS_RAW] = {"RAW", NULL},
     };
-    buffer_printf(out, "    - type: %s\n      config:", findings->port ? "ReadFromUdp" : names[findings->format].transform);
+    buffer_printf(out, "    - type: %s\n      config:",
+                  findings->port ? "ReadFromUdp" : names[findings->format].transform);
     put_setting(out, SETTING_INDENT, findings->port ? "pcap" : "path", path);
     if (findings->port) {
-        buffer_printf(out, "  # leave this out to listen on a socket\n%*sport: %u", SETTING_INDENT, "", findings->port);
+        buffer_printf(out, "  # leave this out to listen on a socket\n%*sport: %u", SETTING_INDENT,
+                      "", findings->port);
         put_setting(out, SETTING_INDENT, "format", names[findings->format].format);
     }
     if (findings->format == AS_RAW)
@@ -112,7 +116,8 @@ static void put_source(struct buffer *out, const char *path, const struct findin
         put_setting(out, SETTING_INDENT, "decimal", (char[]){findings->decimal, '\0'});
     if (findings->format == AS_JSON || findings->format == AS_CSV) {
         put_key(out, SETTING_INDENT, "schema");
-        put_schema(out, SETTING_INDENT + 2, findings->schema, findings->format == AS_CSV ? "{type: string}" : "{}");
+        put_schema(out, SETTING_INDENT + 2, findings->schema,
+                   findings->format == AS_CSV ? "{type: string}" : "{}");
     }
 }
 
@@ -123,7 +128,9 @@ static const char *example_field(const struct findings *findings, Kind kind)
         return kind != KIND__STRING ? NULL : findings->format == AS_TEXT ? "line" : "payload";
     for (size_t i = 0; i < findings->schema->n_fields; i++) {
         const Field *field = findings->schema->fields[i];
-        if (field->type->kind == kind && !needs_quotes(field->name) && !keys_include(KEYS("from", "class", "in", "is", "as", "count"), field->name))
+        if (field->type->kind == kind && strlen(field->name) <= LONGEST_PLAIN_KEY &&
+            !needs_quotes(field->name) &&
+            !keys_include(KEYS("from", "class", "in", "is", "as", "count"), field->name))
             return field->name;
     }
     return NULL;
@@ -151,11 +158,14 @@ static void put_examples(struct buffer *out, const struct findings *findings)
     buffer_put(out, '\n');
 }
 
-void init_compose(struct buffer *yaml, const char *path, const struct findings *findings, const char *output)
+void init_compose(struct buffer *yaml, const char *path, const struct findings *findings,
+                  const char *output)
 {
-    buffer_append(yaml, STR("# Each step takes the rows of the one above. Paths are relative to the folder where\n"
-                            "# `millrace run` is typed.\n"
-                            "pipeline:\n  type: chain\n  transforms:\n"));
+    buffer_append(
+        yaml,
+        STR("# Each step takes the rows of the one above. Paths are relative to the folder where\n"
+            "# `millrace run` is typed.\n"
+            "pipeline:\n  type: chain\n  transforms:\n"));
     put_source(yaml, path, findings);
     buffer_append(yaml, STR("\n\n"));
     put_examples(yaml, findings);

@@ -1,4 +1,5 @@
-/* Telling what a file holds. A capture's datagrams are copied out as lines, and studied as a file. */
+/* Telling what a file holds. A capture's datagrams are copied out as lines, and studied as a file.
+ */
 #include <ctype.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -26,7 +27,8 @@ struct first_records {
 static bool read_first(struct first_records *first, const InputFile *file, const Syntax *syntax,
                        struct error *error)
 {
-    enum records_result result = records_open(&first->reader, file, syntax, error) ? RECORDS_SOME : RECORDS_FAILED;
+    enum records_result result =
+        records_open(&first->reader, file, syntax, error) ? RECORDS_SOME : RECORDS_FAILED;
     for (first->count = 0; result == RECORDS_SOME && !first->count;)
         result = records_next(&first->reader, first->list, LINES_STUDIED, &first->count, error);
     records_close(&first->reader);
@@ -66,7 +68,8 @@ static bool looks_like_a_table(const struct first_records *first)
     const struct csv_header *header = records_header(&first->reader);
     size_t alike = 0;
     for (size_t i = 0; i < header->count; i++)
-        if (strlen(header->names[i]) > LONGEST_COLUMN_NAME || (!i && isdigit((unsigned char)*header->names[i])))
+        if (strlen(header->names[i]) > LONGEST_COLUMN_NAME ||
+            (!i && isdigit((unsigned char)*header->names[i])))
             return false;
     for (size_t i = 0; i < first->count; i++)
         alike += csv_cells(header->marks, first->list[i], NULL, 0) - header->count <= 1;
@@ -78,23 +81,29 @@ static void study_csv(struct arena *arena, InputFile *file, struct first_records
 {
     Syntax *syntax = format_syntax(arena, AS_CSV);
     struct error cause = {0};
-    syntax->csv = csv_dialect_for_reading(&(struct config){.arena = arena, .error = &cause}, MEDIUM_FILES);
-    bool named_so = strcasestr(basename(file->path), ".csv") || strcasestr(basename(file->path), ".tsv");
+    syntax->csv =
+        csv_dialect_for_reading(&(struct config){.arena = arena, .error = &cause}, MEDIUM_FILES);
+    bool named_so =
+        strcasestr(basename(file->path), ".csv") || strcasestr(basename(file->path), ".tsv");
     if (!read_first(first, file, syntax, &cause) && named_so)
-        findings->doubt = arena_printf(arena, "the pipeline reads lines of text, because as ReadFromCsv sees it, %s", cause.message);
+        findings->doubt = arena_printf(
+            arena, "the pipeline reads lines of text, because as ReadFromCsv sees it, %s",
+            cause.message);
     if (error_is_set(&cause) || !(named_so || looks_like_a_table(first)))
         return;
     if (!(findings->schema = infer_schema_of_file(arena, file, syntax))) {
         syntax->csv->decimal = '.';
         findings->schema = infer_schema_of_file(arena, file, syntax);
-        findings->doubt = "some numbers, such as 1.234 or 1,234, could be read two ways. Check `decimal` in the pipeline.";
+        findings->doubt = "some numbers, such as 1.234 or 1,234, could be read two ways. Check "
+                          "`decimal` in the pipeline.";
     }
     findings->decimal = (char)syntax->csv->decimal;
     if (findings->schema && findings->schema->n_fields)
         findings->format = AS_CSV;
 }
 
-static bool study_file(struct arena *arena, InputFile *file, struct findings *findings, struct error *error)
+static bool study_file(struct arena *arena, InputFile *file, struct findings *findings,
+                       struct error *error)
 {
     struct first_records first = {0};
     bool readable = read_first(&first, file, format_syntax(arena, AS_TEXT), error);
@@ -120,12 +129,14 @@ static void note_frame(struct datagrams *seen, const struct frame *frame)
 {
     struct packet packet;
     const size_t header_size = sizeof(struct udp_header);
-    if (!frame_parse(frame, &packet) || packet.protocol != IPPROTO_UDP || packet.fragment_offset || packet.length < header_size)
+    if (!frame_parse(frame, &packet) || packet.protocol != IPPROTO_UDP || packet.fragment_offset ||
+        packet.length < header_size)
         return;
     uint16_t port = load_be16(packet.payload + offsetof(struct udp_header, destination_port));
     seen->counts[port]++;
     if (port == seen->port && !packet.more_fragments && !packet.missing) {
-        buffer_append(&seen->lines, (struct str){packet.payload + header_size, packet.length - header_size});
+        buffer_append(&seen->lines,
+                      (struct str){packet.payload + header_size, packet.length - header_size});
         buffer_put(&seen->lines, '\n');
     }
 }
@@ -135,7 +146,8 @@ static bool read_capture(const char *path, struct datagrams *seen, struct error 
     struct capture *capture = capture_open(path, error);
     struct frame frames[FRAMES_AT_ONCE];
     size_t count;
-    while (capture && seen->lines.len < DATAGRAM_SAMPLE_BYTES && capture_read(capture, frames, FRAMES_AT_ONCE, &count, error) && count)
+    while (capture && seen->lines.len < DATAGRAM_SAMPLE_BYTES &&
+           capture_read(capture, frames, FRAMES_AT_ONCE, &count, error) && count)
         for (size_t i = 0; i < count; i++)
             note_frame(seen, &frames[i]);
     if (capture)
@@ -143,7 +155,8 @@ static bool read_capture(const char *path, struct datagrams *seen, struct error 
     return !error_is_set(error);
 }
 
-static bool study_capture(struct arena *arena, InputFile *file, struct findings *findings, struct error *error)
+static bool study_capture(struct arena *arena, InputFile *file, struct findings *findings,
+                          struct error *error)
 {
     struct datagrams seen = {.counts = arena_zalloc(arena, (UINT16_MAX + 1) * sizeof(uint64_t))};
     read_capture(file->path, &seen, error);
@@ -156,7 +169,8 @@ static bool study_capture(struct arena *arena, InputFile *file, struct findings 
 
     file->inherited = true;
     file->fd = memfd_create("datagrams", MFD_CLOEXEC);
-    if (!error_is_set(error) && read_capture(file->path, &seen, error) && !write_all(file->fd, buffer_view(&seen.lines)))
+    if (!error_is_set(error) && read_capture(file->path, &seen, error) &&
+        !write_all(file->fd, buffer_view(&seen.lines)))
         error_set(error, "cannot copy the datagrams of %s: %m", file->path);
     buffer_free(&seen.lines);
     /* Payloads that only look compressed are still bytes. */
@@ -166,7 +180,8 @@ static bool study_capture(struct arena *arena, InputFile *file, struct findings 
     return !error_is_set(error);
 }
 
-bool init_study(struct arena *arena, const char *path, struct findings *findings, struct error *error)
+bool init_study(struct arena *arena, const char *path, struct findings *findings,
+                struct error *error)
 {
     InputFile *file = PLAN_NEW(arena, InputFile, input_file);
     file->path = arena_string(arena, str_of(path));
@@ -177,13 +192,18 @@ bool init_study(struct arena *arena, const char *path, struct findings *findings
         return error_set(error, "cannot read %s: %m", path);
     struct stat status;
     uint32_t first_word = 0;
-    bool has_data = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && read(fd, &first_word, sizeof first_word) > 0;
+    bool has_data = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                    read(fd, &first_word, sizeof first_word) > 0;
     close(fd);
     if (!has_data)
-        return error_set(error, "init needs a regular file with some data in it, and %s is not one.", path);
+        return error_set(
+            error, "init needs a regular file with some data in it, and %s is not one.", path);
     if (capture_has_magic(first_word))
         return study_capture(arena, file, findings, error);
     return study_file(arena, file, findings, error) &&
            (findings->format != AS_RAW ||
-            error_set(error, "%s is neither UTF-8 text nor an uncompressed capture. For packed records, use ReadFromFiles with a `layout`.", path));
+            error_set(error,
+                      "%s is neither UTF-8 text nor an uncompressed capture. For packed records, "
+                      "use ReadFromFiles with a `layout`.",
+                      path));
 }

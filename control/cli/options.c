@@ -27,6 +27,7 @@ static const struct option known[] = {
     {"checkpoint-interval", required_argument, NULL, CHECKPOINT_INTERVAL},
     {"busy-poll", no_argument, NULL, BUSY_POLL},
     {"format", required_argument, NULL, FORMAT},
+    {"output", required_argument, NULL, 'o'},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -75,6 +76,9 @@ static bool take_option(int option, const char *value, struct options *options, 
         options->json = strcmp(value, "json") == 0;
         return options->json || strcmp(value, "text") == 0 ||
                error_set(error, "--format is text or json, not '%s'.", value);
+    case 'o':
+        options->output = value;
+        return true;
     case STATE_DIR:
     case DEAD_LETTER_DIR:
         *(option == STATE_DIR ? &options->state_dir : &options->dead_letter_dir) = value;
@@ -91,7 +95,7 @@ bool options_parse(struct arena *arena, int argc, char **argv, struct options *o
                    struct error *error)
 {
     *options = (struct options){.checkpoint_interval_us = DEFAULT_CHECKPOINT_INTERVAL_US};
-    for (int option; (option = getopt_long(argc, argv, ":qh", known, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
         if (option == '?')
             return refuse_unknown(arena,
                                   optopt && optopt < WORKERS ? arena_printf(arena, "-%c", optopt)
@@ -103,7 +107,12 @@ bool options_parse(struct arena *arena, int argc, char **argv, struct options *o
             return false;
     }
     options->file = argv[optind];
+    bool is_init = strcmp(argv[0], "init") == 0;
+    if (options->output && !is_init)
+        return error_set(error,
+                         "only init takes --output. A pipeline's sinks say where it writes.");
     return options->help || optind + 1 == argc ||
-           error_set(error, "%s takes one pipeline file, as in `millrace %s pipeline.yaml`.",
-                     argv[0], argv[0]);
+           error_set(error, "%s takes one %s file, as in `millrace %s %s`.", argv[0],
+                     is_init ? "data" : "pipeline", argv[0],
+                     is_init ? "orders.csv" : "pipeline.yaml");
 }

@@ -20,6 +20,7 @@ struct options {
     uint32_t workers;      /* 0 for the default */
     uint64_t memory_bytes; /* likewise */
     int64_t checkpoint_interval_us;
+    const char *output;
     const char *state_dir;
     const char *dead_letter_dir;
 };

@@ -20,6 +20,19 @@ struct survey {
     bool cut_short; /* some of the input was not seen */
 };
 
+static struct survey survey_new(const Syntax *syntax, bool whole)
+{
+    return (struct survey){
+        .syntax = syntax, .json = json_inference_new(), .csv.dialect = syntax->csv, .whole = whole};
+}
+
+static void survey_free(struct survey *s)
+{
+    records_free(&s->records);
+    csv_inference_free(&s->csv);
+    json_inference_free(s->json);
+}
+
 static uint64_t row_count(const struct survey *s)
 {
     return s->csv.row_count + json_inference_row_count(s->json);
@@ -124,15 +137,13 @@ static const Type *csv_schema(struct planning *p, struct survey *s, const FileSo
     }
     if (error_is_set(&cause))
         config_fail(&p->config, NULL, "%s", cause.message);
+    dialect->remark = (char *)csv_inference_remark(&s->csv, p->arena);
     return columns ? csv_dialect_take_schema(&p->config, dialect, columns) : NULL;
 }
 
 bool infer_schema(struct planning *p, const FileSource *source, struct record_format *format)
 {
-    struct survey s = {.syntax = format->syntax,
-                       .json = json_inference_new(),
-                       .csv.dialect = format->syntax->csv,
-                       .whole = planning_must_scan(p) || source->follow};
+    struct survey s = survey_new(format->syntax, planning_must_scan(p) || source->follow);
     struct error cause = {0};
     if (!survey_source(p, &s, source, &cause))
         config_fail(&p->config, NULL, "%s", cause.message);
@@ -145,8 +156,18 @@ bool infer_schema(struct planning *p, const FileSource *source, struct record_fo
     format->schema = s.syntax->csv ? csv_schema(p, &s, source)
                                    : json_inference_schema(s.json, p->arena, source->follow);
     format->origin = s.cut_short ? SCHEMA_ORIGIN__SAMPLED : SCHEMA_ORIGIN__INFERRED;
-    records_free(&s.records);
-    csv_inference_free(&s.csv);
-    json_inference_free(s.json);
+    survey_free(&s);
     return config_ok(&p->config);
+}
+
+const Type *infer_schema_of_file(struct arena *arena, InputFile *file, const Syntax *syntax)
+{
+    struct survey s = survey_new(syntax, true);
+    survey_files(&s, &(FileSource){.files = &file, .n_files = 1});
+    const Type *schema =
+        syntax->csv
+            ? csv_inference_schema(&s.csv, arena, false, &syntax->csv->decimal, &(struct error){0})
+            : json_inference_schema(s.json, arena, false);
+    survey_free(&s);
+    return schema;
 }

@@ -8,3 +8,6 @@
  * row, and leaves room for fields that come later. Sets the schema, its origin, and `shapeless`.
  */
 bool infer_schema(struct planning *p, const FileSource *source, struct record_format *format);
+
+/* From all of one file. NULL if it is CSV with numbers that need a `decimal`. */
+const Type *infer_schema_of_file(struct arena *arena, InputFile *file, const Syntax *syntax);

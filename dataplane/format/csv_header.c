@@ -171,6 +171,14 @@ static void choose_by_names(const struct reading *r, const CsvDialect *dialect, 
     }
 }
 
+/* Not so a header that lacks one name of two, as it does above the index that pandas writes. */
+static bool may_be_title(const struct reading *r, const struct row *row, size_t fullest)
+{
+    if (row->width < r->usual_width)
+        return row->filled < fullest;
+    return 2 * row->filled <= fullest && (fullest > 2 || *row->record.ptr != r->marks.delimiter);
+}
+
 /* A title fills fewer cells than the table below it. NULL if one may be there, or may not. */
 static const struct row *choose_by_shape(const struct reading *r)
 {
@@ -179,20 +187,19 @@ static const struct row *choose_by_shape(const struct reading *r)
     for (const struct row *other = first; other < end; other++)
         if (other->width == r->usual_width)
             fullest = MAX(fullest, other->filled);
-    /* One name may be missing, as it is above the index that pandas writes. */
-    while (row < end && row->filled < fullest &&
-           (row->width < r->usual_width ||
-            (row->filled < 2 && (fullest > 2 || *row->record.ptr != r->marks.delimiter))))
+    while (row < end && may_be_title(r, row, fullest))
         row++;
-    if (row == first || row == end || row->values)
-        return row == end || first->filled > 1 || !row->after_gap ? first : NULL;
+    if (row == first || row == end)
+        return first;
+    /* What would be the header looks like data. */
+    if (row->values)
+        return first->filled == 1 && (row->after_gap || first->width > 1) ? NULL : first;
+
     bool values_below = false;
     for (const struct row *below = row + 1; below < end; below++)
         values_below |= below->values > 0;
-    bool padded = first->width == r->usual_width;
-    return values_below || padded || row->after_gap || str_starts_with(first->record, STR("sep="))
-               ? row
-               : NULL;
+    bool padded = first->filled == 1 && first->width > 1;
+    return values_below || padded || row->after_gap ? row : NULL;
 }
 
 static struct str skip_lines(struct str text, int32_t count)

@@ -2,23 +2,38 @@
 
 #include "dataplane/format/csv_value.h"
 
+#define SHOWN_VALUE_BYTES 40
+
+/* With this many more words than numbers, a column needs no more study. */
+#define PLAINLY_TEXT 16
+
 /* All that has been seen in one column. */
 struct csv_sketch {
     bool kinds[KIND__STRING + 1]; /* NULL: a word for it, or quotes round nothing */
+    int64_t numbers_over_words;
+    const char *word; /* the first value that is only text, and where */
     bool too_long_for_float;
     bool proves[2];        /* that the decimal mark is a point; that it is a comma */
     bool unsure[2];        /* has 1.234; has 1,234 */
     const char *ambiguous; /* the first value that is, and where */
 };
 
+static const char *cite(struct csv_inference *inference, const struct csv_header *header,
+                        struct str text)
+{
+    return arena_printf(&inference->arena, "%s has '%.*s'", header->path.ptr,
+                        STR_ARGS(utf8_truncate(text, SHOWN_VALUE_BYTES)));
+}
+
 static void study(struct csv_inference *inference, const struct csv_header *header,
                   struct csv_sketch *sketch, struct csv_cell cell)
 {
     int64_t unused;
-    if (sketch->kinds[KIND__STRING] || (!cell.text.len && !cell.quoted))
+    if (sketch->numbers_over_words < -PLAINLY_TEXT || (!cell.text.len && !cell.quoted))
         return;
     if (csv_plain_int(cell.text, &unused)) {
         sketch->kinds[KIND__INT] = true;
+        sketch->numbers_over_words++;
         return;
     }
     struct csv_value value =
@@ -31,8 +46,10 @@ static void study(struct csv_inference *inference, const struct csv_header *head
         sketch->proves[value.decimal == ','] = true;
     sketch->too_long_for_float |= value.too_long_for_float;
     if (value.ambiguous && !sketch->ambiguous)
-        sketch->ambiguous =
-            arena_printf(&inference->arena, "%s has %.*s", header->path.ptr, STR_ARGS(cell.text));
+        sketch->ambiguous = cite(inference, header, cell.text);
+    if (value.kind == KIND__STRING && !sketch->word)
+        sketch->word = cite(inference, header, cell.text);
+    sketch->numbers_over_words += value.kind == KIND__STRING ? -1 : value.kind >= KIND__INT;
 }
 
 static int *find_columns(struct csv_inference *inference, const struct csv_header *header)
@@ -73,6 +90,18 @@ void csv_inference_learn(struct csv_inference *inference, const struct csv_heade
         inference->row_count += sound;
     }
     arena_rewind(scratch, (struct arena_mark){0});
+}
+
+const char *csv_inference_remark(const struct csv_inference *inference, struct arena *arena)
+{
+    for (size_t i = 0; i < inference->count; i++)
+        if (inference->sketches[i].word && inference->sketches[i].numbers_over_words > 0)
+            return arena_printf(
+                arena,
+                "column '%s' is mostly numbers, but is read as text because %s there. With a "
+                "`schema` that makes it a number, such rows are dead letters.",
+                inference->names[i], inference->sketches[i].word);
+    return "";
 }
 
 static Kind kind_of(const struct csv_sketch *sketch, bool decimal_comma)

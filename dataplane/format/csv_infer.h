@@ -30,4 +30,7 @@ void csv_inference_learn(struct csv_inference *inference, const struct csv_heade
  */
 Type *csv_inference_schema(const struct csv_inference *inference, struct arena *arena, bool open,
                            uint32_t *decimal, struct error *error);
+
+/* What may surprise the user about that schema, or "". */
+const char *csv_inference_remark(const struct csv_inference *inference, struct arena *arena);
 void csv_inference_free(struct csv_inference *inference);

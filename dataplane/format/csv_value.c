@@ -45,20 +45,34 @@ static bool skip_byte(struct str *text, char c)
     return found;
 }
 
-/* Reads a number whose decimal mark is `decimal`. The other mark may group its digits in threes. */
+static bool skip_text(struct str *text, struct str start)
+{
+    bool found = str_starts_with(*text, start);
+    if (found)
+        *text = (struct str){text->ptr + start.len, text->len - start.len};
+    return found;
+}
+
+/* Reads a number whose decimal mark is `decimal`. Its digits may be grouped in threes, by the other
+ * mark or by no-break spaces. */
 static struct csv_value number_value(struct str text, char decimal)
 {
     const struct csv_value other = {.kind = KIND__STRING};
     char plain[LONGEST_NUMBER + PADDING], *out = plain;
     bool plus = skip_byte(&text, '+');
-    if (!plus && skip_byte(&text, '-'))
+    if (!plus && (skip_byte(&text, '-') || skip_text(&text, STR("\u2212"))))
         *out++ = '-';
     char *digits = out;
     size_t whole = move_digits(&text, &out);
     bool marked = false;
-    for (; whole && skip_byte(&text, decimal == '.' ? ',' : '.'); marked = true)
+    while (whole) {
+        if (skip_byte(&text, decimal == '.' ? ',' : '.'))
+            marked = true;
+        else if (!skip_text(&text, STR("\u00a0")) && !skip_text(&text, STR("\u202f")))
+            break;
         if (whole > 3 || *digits == '0' || move_digits(&text, &out) != 3)
             return other;
+    }
 
     char *whole_end = out;
     size_t fraction = 0;

@@ -30,6 +30,8 @@ static bool decode_open(struct op *op, struct error *error)
         });
     } else if (plan->syntax->format == FORMAT__CSV) {
         self->csv = (struct csv_decoder){.plan = plan, .live = op->plan->live};
+        if (*plan->syntax->csv->remark && !op_worker_index(op))
+            op_notice(op, "%s", plan->syntax->csv->remark);
     } else if (plan->syntax->format == FORMAT__BINARY) {
         self->binary = must_zalloc(sizeof *self->binary);
         self->binary->walker.layout = plan->syntax->layout;

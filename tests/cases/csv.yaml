@@ -55,7 +55,7 @@ rows:
 name: files as people save them
 beam: false
 files:
-  1.csv: "\ufeffid;name;price\r\n1;a;1,5\r\n;;\r\n\r\n2;b;1.234,5"
+  1.csv: "\ufeffid;name;price\r\n1;a;1,5\r\n;;\r\n\r\n2;b;1.234,5\r\n6;f;\u22121\u00a0000,5"
   2.csv: "Prices, as of May\n\nNAME\tID\tPrice\nc\t3\t2\n"
   3.csv: "Report,,,\nid , name , price,\n 4 , \"d,\" , 3 ,\nid , name , price,\n"
   4.csv: "sep=|\rprice|id|name\r4|5|e\r"
@@ -69,6 +69,7 @@ rows:
   - {id: 3, name: c, price: 2.0}
   - {id: 4, name: "d,", price: 3.0}
   - {id: 5, name: e, price: 4.0}
+  - {id: 6, name: f, price: -1000.5}
 ---
 name: missing and repeated names
 files: {in.csv: ",a,a\n0,1,2\n"}
@@ -82,7 +83,7 @@ beam: false
 files: {in.csv: "id;price\n1;1.234\n"}
 steps:
   - {type: ReadFromCsv, config: {path: in.csv}}
-refused: [in.csv has 1.234 in column 'price', "Add `decimal:"]
+refused: [in.csv has '1.234' in column 'price', "Add `decimal:"]
 ---
 name: decimal settles it
 beam: false

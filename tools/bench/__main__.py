@@ -4,11 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tools.bench import files, footprint, packets, windows
+from tools.bench import csv_files, files, footprint, packets, windows
 from tools.bench.bench import Bench
 
 SUITES = {
     "files": files.measure,
+    "csv": csv_files.measure,
     "windows": windows.measure,
     "packets": packets.measure,
     "startup": footprint.measure_startup,

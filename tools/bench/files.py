@@ -20,17 +20,23 @@ PROJECT = {"type": "MapToFields", "config": {"language": "python", "fields": PRO
 BID_FIELDS = ("auction", "bidder", "price", "channel", "url", "ts", "extra")
 
 
-def read_json(path: Path, schema: dict[str, Any]) -> tuple[Step, str, str]:
-    """The same source for Millrace, DuckDB and Polars, which are all given its schema."""
+def peer_schemas(schema: dict[str, Any]) -> tuple[str, str]:
+    """As DuckDB and Polars spell it."""
     kinds = {name: field["type"] for name, field in schema["properties"].items()}
     sql = {name: "BIGINT" if kind == "integer" else "VARCHAR" for name, kind in kinds.items()}
     python = ", ".join(
         f"{name!r}: pl.{'Int64' if kind == 'integer' else 'String'}" for name, kind in kinds.items()
     )
+    return str(sql), f"{{{python}}}"
+
+
+def read_json(path: Path, schema: dict[str, Any]) -> tuple[Step, str, str]:
+    """The same source for Millrace, DuckDB and Polars, which are all given its schema."""
+    sql, python = peer_schemas(schema)
     return (
         {"type": "ReadFromJson", "config": {"path": str(path), "schema": schema}},
         f"read_json('{path}', format = 'newline_delimited', columns = {sql})",
-        f"pl.scan_ndjson('{path}', schema={{{python}}})",
+        f"pl.scan_ndjson('{path}', schema={python})",
     )
 
 

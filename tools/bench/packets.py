@@ -1,11 +1,13 @@
-"""JSON datagrams over memif into a windowed group-by, beside a bare DPDK receive loop."""
+"""JSON and binary datagrams over memif into a group-by, beside a bare DPDK receive loop."""
 
 import json
 import os
 import random
+import struct
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -17,6 +19,26 @@ AUCTIONS = 1000
 TRIAL_SECONDS = 0.5
 TRIES_PER_RATE = 3
 SEARCH_STEPS = 6
+PACKED_BID = struct.Struct("!IIQQ76s")
+PACKED_FIELDS = [
+    {"name": "auction", "type": "u32"},
+    {"name": "bidder", "type": "u32"},
+    {"name": "price", "type": "i64"},
+    {"name": "ts", "type": "i64"},
+    {"name": "channel", "type": "text", "size": 76},
+]
+FORMATS = {
+    "JSON": {"schema": DATAGRAM_SCHEMA},
+    "BINARY": {"layout": {"fields": PACKED_FIELDS}},
+}
+
+
+@dataclass
+class Script:
+    """What the sender repeats."""
+
+    format: str
+    path: Path
 
 
 @dataclass
@@ -32,21 +54,22 @@ def device(role: str) -> str:
     return f"net_memif0,role={role},socket=/millrace-bench-{os.getpid()}{ring}"
 
 
-def read_datagrams() -> Step:
-    config = {"device": device("server"), "port": 9000, "format": "JSON", "schema": DATAGRAM_SCHEMA}
+def read_datagrams(name: str = "JSON") -> Step:
+    config = {"device": device("server"), "port": 9000, "format": name, **FORMATS[name]}
     return {"type": "ReadFromUdp", "config": config}
 
 
-def send(bench: Bench, script: Path, *flags: object) -> Sent:
+def send(bench: Bench, script: Script, *flags: object) -> Sent:
     """From the last core. The receiver has the first."""
     cpu = max(os.sched_getaffinity(0))
-    loadgen = [bench.build / "tools/loadgen", "--cpu", cpu, "--linger", 0.1, *flags]
-    command = [*map(str, loadgen), device("client"), str(script)]
+    size = ("--size", PACKED_BID.size) if script.format == "BINARY" else ()
+    loadgen = [bench.build / "tools/loadgen", "--cpu", cpu, "--linger", 0.1, *size, *flags]
+    command = [*map(str, loadgen), device("client"), str(script.path)]
     totals = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return Sent(totals["sent"], totals["notAccepted"], totals["seconds"])
 
 
-def into_bare_loop(bench: Bench, script: Path, *flags: object) -> Sent:
+def into_bare_loop(bench: Bench, script: Script, *flags: object) -> Sent:
     cpu = min(os.sched_getaffinity(0))
     command = [str(bench.build / "tools/bare_rx"), device("server"), str(cpu)]
     with started(command, ready=b"ready") as receiver:
@@ -57,8 +80,8 @@ def into_bare_loop(bench: Bench, script: Path, *flags: object) -> Sent:
     return sent
 
 
-def into_millrace(bench: Bench, script: Path, *flags: object) -> Sent:
-    with bench.stream([read_datagrams(), *WINDOWED_GROUP_BY], "--workers=1") as job:
+def into_millrace(bench: Bench, script: Script, *flags: object) -> Sent:
+    with bench.stream([read_datagrams(script.format), *WINDOWED_GROUP_BY], "--workers=1") as job:
         sent = send(bench, script, *flags)
         job.drain()
     counted = 0
@@ -88,29 +111,46 @@ def lossless_rate(trial: Callable[..., Sent], ceiling: float, bench: Bench) -> f
     return low
 
 
-def measure(bench: Bench) -> None:
-    # The sender repeats its script, so the times stay within what the watermark allows for.
+def write_scripts(bench: Bench) -> list[Script]:
+    """The same bids in each format. They repeat, so their times must not make them late."""
     rng = random.Random(1)
     times = (data.START_MS + 9500 + i * 1000 // SCRIPT_LINES for i in range(SCRIPT_LINES))
-    script = bench.scratch / "datagrams.json"
-    script.write_text("".join(data.datagram_line(rng, ts, AUCTIONS) + "\n" for ts in times))
-
-    count = 100_000 if bench.quick else 20_000_000
-    rates = {}
-    for receiver in into_bare_loop, into_millrace:
-
-        def trial(*flags: object, receiver: Callable[..., Sent] = receiver) -> Sent:
-            return receiver(bench, script, *flags)
-
-        peak = median(
-            count / trial("--patient", "--count", count).seconds for _ in range(bench.runs)
+    lines = [data.datagram_line(rng, ts, AUCTIONS) for ts in times]
+    text, packed = (Script(name, bench.scratch / f"datagrams.{name}") for name in FORMATS)
+    text.path.write_text("".join(line + "\n" for line in lines))
+    packed.path.write_bytes(
+        b"".join(
+            PACKED_BID.pack(
+                b["auction"], b["bidder"], b["price"], b["ts"], b["channel"].ljust(76).encode()
+            )
+            for b in map(json.loads, lines)
         )
-        rates[receiver] = (lossless_rate(trial, peak, bench), peak)
+    )
+    return [text, packed]
 
-    heading("100-byte datagrams over memif, one core", "sender", "Millrace", "bare loop", "share")
+
+def rates(bench: Bench, receiver: Callable[..., Sent], script: Script) -> tuple[float, float]:
+    """With none lost, and with a sender that waits for room."""
+    trial = partial(receiver, bench, script)
+    count = 100_000 if bench.quick else 20_000_000
+    peak = median(count / trial("--patient", "--count", count).seconds for _ in range(bench.runs))
+    return lossless_rate(trial, peak, bench), peak
+
+
+def measure(bench: Bench) -> None:
+    scripts = write_scripts(bench)
+    bare_rates = rates(bench, into_bare_loop, scripts[0])
+    heading(
+        "100-byte datagrams over memif, one core",
+        "format",
+        "sender",
+        "Millrace",
+        "bare loop",
+        "share",
+    )
     senders = "paced, none lost", "waits for room"
-    for sender, ours, bare in zip(
-        senders, rates[into_millrace], rates[into_bare_loop], strict=True
-    ):
-        share = f"{ours / bare:.0%}" if bare else "none"
-        row(sender, f"{ours / 1e6:.1f} Mpps", f"{bare / 1e6:.1f} Mpps", share)
+    for script in scripts:
+        our_rates = rates(bench, into_millrace, script)
+        for sender, ours, bare in zip(senders, our_rates, bare_rates, strict=True):
+            share = f"{ours / bare:.0%}" if bare else "none"
+            row(script.format, sender, f"{ours / 1e6:.1f} Mpps", f"{bare / 1e6:.1f} Mpps", share)
