@@ -38,7 +38,7 @@ static Kind kind_of(const PackedField *field)
     switch (field->packing) {
     case PACKING__PACKED_UNSIGNED:
     case PACKING__PACKED_SIGNED:
-        return field->decimals ? KIND__FLOAT : KIND__INT;
+        return field->scale > 1 ? KIND__FLOAT : KIND__INT;
     case PACKING__PACKED_FLOAT:
         return KIND__FLOAT;
     case PACKING__PACKED_BOOL:
@@ -60,6 +60,7 @@ static PackedField *read_type(const struct config *config, const char *key, bool
     PackedField *field = PLAN_NEW(config->arena, PackedField, packed_field);
     int type = config_choice(config, key, KEYS(TYPE_NAMES), 0);
     field->little_endian = little_endian;
+    field->scale = 1;
     field->packing = type >= INTEGER_TYPES ? other_types[type - INTEGER_TYPES].packing
                      : type < 8            ? PACKING__PACKED_UNSIGNED
                                            : PACKING__PACKED_SIGNED;
@@ -108,7 +109,8 @@ static PackedField *read_field(const struct config *config, bool little_endian)
         field->pad = config_choice(config, "pad", KEYS("space", "zero"), 0) ? 0 : ' ';
     } else if (is_integer(field)) {
         config_allow(config, KEYS("name", "type", "byte_order", "decimals", "value"));
-        field->decimals = (uint32_t)config_int(config, "decimals", 0, MAX_DECIMALS, 0);
+        for (int64_t i = config_int(config, "decimals", 0, MAX_DECIMALS, 0); i > 0; i--)
+            field->scale *= 10;
     } else {
         config_allow(config, KEYS("name", "type",
                                   !field->size                              ? "size"
@@ -157,7 +159,7 @@ static int32_t column_for(struct draft_layout *d, const struct node *at, const c
 static bool may_be_unsound(const PackedField *field)
 {
     return field->is_constant || field->packing == PACKING__PACKED_TEXT ||
-           (field->packing == PACKING__PACKED_UNSIGNED && field->size == 8 && !field->decimals);
+           (field->packing == PACKING__PACKED_UNSIGNED && field->size == 8 && field->scale == 1);
 }
 
 static PackedStruct *read_struct(struct draft_layout *d, const struct node *list, uint32_t offset)

@@ -1,7 +1,6 @@
 #include "dataplane/format/binary_decode.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "dataplane/base/ip.h"
 #include "dataplane/base/number.h"
@@ -230,7 +229,7 @@ static ALWAYS_INLINE void unpack_field(struct arena *arena, const PackedField *s
     const PackedField field = *shared;
     const struct vec out = *column;
     const unsigned spare_bits = 64 - 8 * field.size;
-    const double scale = field.decimals ? exp10(field.decimals) : 1;
+    const double scale = (double)field.scale;
 #define EACH_ROW(statement)                                                                        \
     for (size_t i = 0; i < count; i++) {                                                           \
         size_t row = rows ? rows[i] : i;                                                           \
@@ -241,13 +240,13 @@ static ALWAYS_INLINE void unpack_field(struct arena *arena, const PackedField *s
     ((int64_t)packed_high(base + field.offset, spare_bits, field.little_endian) >> spare_bits)
     switch (field.packing) {
     case PACKING__PACKED_UNSIGNED:
-        if (field.decimals)
+        if (field.scale > 1)
             EACH_ROW(out.floats[row] = (double)packed_unsigned(&field, base) / scale)
         else
             EACH_ROW(out.ints[row] = (int64_t)packed_unsigned(&field, base))
         break;
     case PACKING__PACKED_SIGNED:
-        if (field.decimals)
+        if (field.scale > 1)
             EACH_ROW(out.floats[row] = (double)SIGNED / scale)
         else
             EACH_ROW(out.ints[row] = SIGNED)

@@ -31,12 +31,11 @@ static bool put_number(const PackedField *field, char *base, const struct vec *c
         return field->size == sizeof number || !isinf(narrow) || isinf(number);
     }
     int64_t value = column->ints[row];
-    if (is_int && field->decimals &&
-        __builtin_mul_overflow(value, (int64_t)exp10(field->decimals), &value))
+    if (is_int && __builtin_mul_overflow(value, field->scale, &value))
         return false;
     if (!is_int) {
-        double scaled = rint(number * exp10(field->decimals));
-        if (!(fabs(scaled) < 0x1p63) || (!field->decimals && scaled != number))
+        double scaled = rint(number * (double)field->scale);
+        if (!(fabs(scaled) < 0x1p63) || (field->scale == 1 && scaled != number))
             return false;
         value = (int64_t)scaled;
     }
