@@ -14,6 +14,7 @@ static const char usage[] =
     "  millrace run FILE        run a pipeline in the foreground\n"
     "  millrace validate FILE   check a pipeline\n"
     "  millrace explain FILE    show its fused stages, and the cores they would run on\n"
+    "  millrace test FILE       run its `tests`, which write nothing\n"
     "\n"
     "Options:\n"
     "  --workers N                how many cores to use (default: all that the input has use for)\n"
@@ -46,6 +47,7 @@ static const struct {
     {"run", command_run},
     {"validate", command_validate},
     {"explain", command_explain},
+    {"test", command_test},
 };
 
 static enum exit_status print_and_finish(const char *text)

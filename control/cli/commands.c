@@ -4,11 +4,10 @@
 #include "control/transforms/transforms.h"
 #include "dataplane/format/json_encode.h"
 
-bool load_pipeline(struct arena *arena, const struct options *options, struct planned *planned,
-                   struct error *error)
+struct planned ready_to_plan(struct arena *arena, const struct options *options,
+                             const struct graph *graph)
 {
-    struct graph *graph = ARENA_NEW(arena, struct graph);
-    *planned = (struct planned){
+    return (struct planned){
         .arena = arena,
         .graph = graph,
         .options =
@@ -19,7 +18,22 @@ bool load_pipeline(struct arena *arena, const struct options *options, struct pl
                 .checkpoint_interval_us = options->checkpoint_interval_us,
             },
     };
+}
+
+bool load_pipeline(struct arena *arena, const struct options *options, struct planned *planned,
+                   struct error *error)
+{
+    struct graph *graph = ARENA_NEW(arena, struct graph);
+    *planned = ready_to_plan(arena, options, graph);
     return beam_yaml_load(arena, options->file, graph, error);
+}
+
+enum exit_status refuse_pipeline(const struct options *options, const struct error *error)
+{
+    complain("%s", error->message);
+    if (options->json)
+        print_json(json_pack("{s:b, s:o}", "valid", false, "error", json_text(error->message)));
+    return EXIT_INVALID;
 }
 
 void print_json(json_t *value)

@@ -10,10 +10,18 @@ enum exit_status command_init(struct arena *arena, const struct options *options
 enum exit_status command_run(struct arena *arena, const struct options *options);
 enum exit_status command_validate(struct arena *arena, const struct options *options);
 enum exit_status command_explain(struct arena *arena, const struct options *options);
+enum exit_status command_test(struct arena *arena, const struct options *options);
+
+/* What planner_run() takes. */
+struct planned ready_to_plan(struct arena *arena, const struct options *options,
+                             const struct graph *graph);
 
 /* Reads the pipeline, and readies `planned` for planner_run(). */
 bool load_pipeline(struct arena *arena, const struct options *options, struct planned *planned,
                    struct error *error);
+
+/* Says what is wrong with it, in JSON too if that was asked for. */
+enum exit_status refuse_pipeline(const struct options *options, const struct error *error);
 
 /* Prints the value on one line of standard output, and releases it. */
 void print_json(json_t *value);

@@ -131,22 +131,12 @@ static json_t *plan_as_json(struct arena *arena, const struct planned *planned)
                      "executionPipelineStage", stages, "workers", workers);
 }
 
-static bool plan_only(struct arena *arena, const struct options *options, struct planned *planned)
-{
-    struct error error = {0};
-    if (load_pipeline(arena, options, planned, &error) && planner_run(planned, &error))
-        return true;
-    complain("%s", error.message);
-    if (options->json)
-        print_json(json_pack("{s:b, s:o}", "valid", false, "error", json_text(error.message)));
-    return false;
-}
-
 enum exit_status command_validate(struct arena *arena, const struct options *options)
 {
     struct planned planned;
-    if (!plan_only(arena, options, &planned))
-        return EXIT_INVALID;
+    struct error error = {0};
+    if (!load_pipeline(arena, options, &planned, &error) || !planner_run(&planned, &error))
+        return refuse_pipeline(options, &error);
     if (options->json)
         print_json(json_pack("{s:b}", "valid", true));
     else if (!options->quiet)
@@ -157,8 +147,9 @@ enum exit_status command_validate(struct arena *arena, const struct options *opt
 enum exit_status command_explain(struct arena *arena, const struct options *options)
 {
     struct planned planned;
-    if (!plan_only(arena, options, &planned))
-        return EXIT_INVALID;
+    struct error error = {0};
+    if (!load_pipeline(arena, options, &planned, &error) || !planner_run(&planned, &error))
+        return refuse_pipeline(options, &error);
     if (options->json)
         print_json(plan_as_json(arena, &planned));
     else

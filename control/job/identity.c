@@ -53,11 +53,11 @@ static const char *hash_of(struct arena *arena, const char *text)
     return arena_printf(arena, "%016lx", (uint64_t)XXH3_64bits(text, strlen(text)));
 }
 
-static bool lock(struct arena *arena, const struct identity *identity, const char *pipeline,
+static bool lock(struct arena *arena, struct identity *identity, const char *pipeline,
                  struct error *error)
 {
     const char *path = arena_printf(arena, "%s/lock", identity->folder);
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int fd = identity->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
         return true;
     if (errno == EWOULDBLOCK)
@@ -91,4 +91,9 @@ bool identity_claim(struct arena *arena, const char *pipeline, const char *state
     identity->run_temporaries =
         arena_printf(arena, "%s%s-", identity->job_temporaries, identity->run);
     return lock(arena, identity, pipeline, error);
+}
+
+void identity_release(const struct identity *identity)
+{
+    close(identity->lock_fd);
 }

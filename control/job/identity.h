@@ -9,12 +9,15 @@ struct identity {
     const char *id;     /* the same for the same pipeline path and working folder */
     const char *run;    /* the time it started, and a few random digits */
     const char *folder; /* for its state */
+    int lock_fd;
 
     /* Temporary files are hidden, so no pattern for the output matches them. */
     const char *job_temporaries; /* how the names of all runs' temporary files start */
     const char *run_temporaries;
 };
 
-/* `state_dir` is NULL for the default. The lock is held until the process ends. */
+/* `state_dir` is NULL for the default. The lock is held until it is released or the process ends.
+ */
 bool identity_claim(struct arena *arena, const char *pipeline, const char *state_dir,
                     struct identity *identity, struct error *error);
+void identity_release(const struct identity *identity);

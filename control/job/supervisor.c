@@ -56,6 +56,11 @@ static void handle_report(void *context, uint32_t worker, const Report *report)
     case REPORT__KIND_FAILURE:
         error_set(&s->error, "%s", report->failure);
         break;
+    case REPORT__KIND_MISMATCH:
+        /* The job goes on to its end, so that every other AssertEqual is heard too. */
+        s->mismatched_step = s->planned->plan->steps[report->mismatch->step];
+        s->on_mismatch(s->owner, report->mismatch);
+        break;
     case REPORT__KIND_NOTICE:
         s->on_notice(s->owner, report->notice);
         break;
@@ -178,6 +183,8 @@ static enum job_state conclude(struct supervisor *s)
     bool streaming = s->planned->plan->streaming;
     if (!s->cancelled)
         check_limits(s, true);
+    if (s->mismatched_step)
+        error_set(&s->error, "%s: the rows are not those expected", s->mismatched_step);
     if (s->cancelled || error_is_set(&s->error)) {
         /* A stream cannot be read again, so its dead letters are all that is left of those rows. */
         if (streaming && !s->commit_undone)

@@ -33,7 +33,8 @@ struct supervisor {
     const char *dead_letter_folder;
     uint64_t memory_bytes;
     void (*on_notice)(void *owner, const char *text);
-    void (*on_state)(void *owner); /* after each change of `state` */
+    void (*on_mismatch)(void *owner, const Mismatch *mismatch); /* the job will fail */
+    void (*on_state)(void *owner);                              /* after each change of `state` */
     void *owner;
 
     enum job_state state;
@@ -52,6 +53,7 @@ struct supervisor {
     uint64_t requested_epoch;
     uint64_t committed_epoch;
     int64_t requested_ns;
+    const char *mismatched_step;
     bool cancelled;
     bool schema_conflict;
     bool commit_undone; /* a commit was decided but not carried out */

@@ -56,8 +56,8 @@ struct totals totals_read(struct arena *arena, const struct dataplane *dataplane
             const Operator *op = plan->operators[i];
             struct step_totals *step = &totals.steps[op->step];
             step->is_source |= !op->n_inputs;
-            step->is_sink |= op_is_sink(op) && !op_is_log(op);
-            if (op_is_log(op)) {
+            step->is_sink |= op_is_sink(op) && !op_only_watches(op);
+            if (op_only_watches(op)) {
                 totals.rows_logged += counter_read(&page->ops[i].rows_used);
                 step->rows_out += counter_read(&page->ops[i].rows_used);
             }

@@ -26,4 +26,5 @@ struct graph {
     const char *file;
     struct step *steps; /* each after its inputs */
     size_t step_count;
+    bool partial; /* only what a test needs, so an error output may go unread */
 };

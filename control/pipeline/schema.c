@@ -97,12 +97,16 @@ static bool holds_bytes(const Type *type)
     return type->kind == KIND__BYTES || (type->element && holds_bytes(type->element));
 }
 
+const struct node *schema_parse(const struct config *config, const struct node *schema)
+{
+    return schema->kind != NODE_STRING ? schema
+                                       : yaml_parse(config->arena, str_of(schema->text),
+                                                    config->file, schema->line, config->error);
+}
+
 const Type *schema_row(const struct config *config, const struct node *schema)
 {
-    const struct node *parsed = schema;
-    if (schema->kind == NODE_STRING)
-        parsed = yaml_parse(config->arena, str_of(schema->text), config->file, schema->line,
-                            config->error);
+    const struct node *parsed = schema_parse(config, schema);
     if (!parsed)
         return NULL;
     if (!node_get(parsed, "properties")) {

@@ -173,8 +173,10 @@ static bool read_map(struct loader *l, struct node *map, unsigned depth, struct 
         if (!value)
             return false;
         if (!node_is_scalar(key) || strlen(key->text) < key->length)
-            return config_fail(&l->config, key,
-                               "a key should be text. Quote a value that starts with a brace.");
+            return config_fail(
+                &l->config, key,
+                "a key should be text. Quote a value that starts with a brace. Jinja's "
+                "{{name}} is not expanded.");
         if (has_key(map, key->text))
             return config_fail(&l->config, key, "the key '%s' is given twice. Remove one.",
                                key->text);
@@ -272,17 +274,51 @@ const struct node *yaml_parse(struct arena *arena, struct str text, const char *
     return root;
 }
 
+/* Whether it starts as `{% if`, `{{ name }}` or `{{ name | filter }}` does. */
+static bool starts_with_template(const char *text)
+{
+    if (text[0] != '{')
+        return false;
+    const char *word = text + 2 + strspn(text + 2, "- ");
+    size_t length =
+        strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789.");
+    return length && word[length] == ' ' && word > text + 2 &&
+           (text[1] == '%' || (text[1] == '{' && strspn(word + length + 1, "}|")));
+}
+
+/* The first line with Jinja's syntax, or 0. In quotes it would pass for text, such as a path. */
+static uint32_t find_template(struct str text)
+{
+    uint32_t line = 1;
+    bool in_comment = false;
+    for (size_t i = 0; i + 2 < text.len; i++) {
+        line += text.ptr[i] == '\n';
+        if (text.ptr[i] == '\n' || (text.ptr[i] == '#' && (!i || strchr(" \n", text.ptr[i - 1]))))
+            in_comment = text.ptr[i] == '#';
+        if (!in_comment && starts_with_template(text.ptr + i))
+            return line;
+    }
+    return 0;
+}
+
 const struct node *yaml_load(struct arena *arena, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");
-    char *text = must_alloc(MAX_PIPELINE_BYTES + 1);
+    char *text = must_alloc(MAX_PIPELINE_BYTES + 2);
     size_t size = file ? fread(text, 1, MAX_PIPELINE_BYTES + 1, file) : 0;
+    text[size] = '\0';
     const struct node *root = NULL;
+    uint32_t template_line = find_template((struct str){text, size});
     if (!file || ferror(file))
         error_set(error, "cannot read %s: %m", path);
     else if (size > MAX_PIPELINE_BYTES)
         error_set(error, "%s is larger than a pipeline can be (%lu MiB).", path,
                   MAX_PIPELINE_BYTES / MIB);
+    else if (template_line)
+        error_set(error,
+                  "%s:%u: this is a Jinja template, which Millrace does not expand. Write the "
+                  "values out.",
+                  path, template_line);
     else
         root = yaml_parse(arena, (struct str){text, size}, path, 1, error);
     if (file)

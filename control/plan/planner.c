@@ -22,6 +22,10 @@ static const struct transform *find_transform(const struct planner *planner,
         ARENA_PUSH(planner->arena, names, count, (*t)->name);
     }
     ARENA_PUSH(planner->arena, names, count, NULL);
+    if (keys_include(KEYS("Sql", "PyTransform"), type->text))
+        config_fail(config, type,
+                    "Millrace does not run %s. Use MapToFields, Filter, Combine and Join.",
+                    type->text);
     config_fail(config, type, "there is no transform %s. %s", node_describe(planner->arena, type),
                 config_alternatives(planner->arena, type->text, names));
     return NULL;
@@ -72,7 +76,7 @@ static bool check_outputs(const struct planner *planner, struct error *error)
     for (size_t i = 0; i < planner->planned->graph->step_count; i++) {
         const struct draft_step *step = &planner->steps[i];
         struct config config = config_of(planner, i, error);
-        if (step->error_output && !step->errors_consumed)
+        if (step->error_output && !step->errors_consumed && !planner->planned->graph->partial)
             return config_fail(
                 &config, step->error_output,
                 "nothing reads its error output, so those rows would be lost. Add a step "

@@ -1,6 +1,7 @@
 #include "control/transforms/transforms.h"
 
 const struct transform *const all_transforms[] = {
+    &assert_equal_transform,
     &assign_timestamps_transform,
     &co_group_by_key_transform,
     &combine_transform,
@@ -27,6 +28,7 @@ const struct transform *const all_transforms[] = {
     &reshuffle_transform,
     &strip_error_metadata_transform,
     &top_transform,
+    &validate_with_schema_transform,
     &window_into_transform,
     &write_to_csv_transform,
     &write_to_files_transform,

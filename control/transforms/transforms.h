@@ -3,6 +3,7 @@
 
 #include "control/plan/planning.h"
 
+extern const struct transform assert_equal_transform;
 extern const struct transform assign_timestamps_transform;
 extern const struct transform co_group_by_key_transform;
 extern const struct transform combine_transform;
@@ -29,6 +30,7 @@ extern const struct transform read_from_udp_transform;
 extern const struct transform reshuffle_transform;
 extern const struct transform strip_error_metadata_transform;
 extern const struct transform top_transform;
+extern const struct transform validate_with_schema_transform;
 extern const struct transform window_into_transform;
 extern const struct transform write_to_csv_transform;
 extern const struct transform write_to_files_transform;

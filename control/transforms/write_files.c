@@ -42,8 +42,9 @@ static bool plan_log_for_testing(struct planning *p)
     struct collection rows = p->rows;
     config_choice(&p->config, "level", KEYS("ERROR", "INFO", "DEBUG"), 0);
     Operator *encode = format_plan_encode(p, AS_JSON, MEDIUM_MESSAGES);
-    if (!encode)
+    if (!encode || !planning_handle_errors(p, encode, rows.type))
         return false;
+    encode->encode->for_show = true;
     encode->encode->prefix = (char *)config_string(&p->config, "prefix", "");
     plan_console_sink(p, STDERR_FILENO, "");
     p->rows = rows;
@@ -81,6 +82,6 @@ const struct transform write_to_files_transform = {
 const struct transform log_for_testing_transform = {
     .name = "LogForTesting",
     .role = TRANSFORM_INNER,
-    .keys = KEYS("level", "prefix"),
+    .keys = KEYS("level", "prefix", "error_handling"),
     .plan = plan_log_for_testing,
 };

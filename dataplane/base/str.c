@@ -39,3 +39,14 @@ struct str utf8_truncate(struct str s, size_t limit)
         limit--;
     return (struct str){s.ptr, limit};
 }
+
+static int by_text(const void *a, const void *b)
+{
+    return str_compare(*(const struct str *)a, *(const struct str *)b);
+}
+
+void strs_sort(struct str *strs, size_t count)
+{
+    if (count)
+        qsort(strs, count, sizeof *strs, by_text);
+}

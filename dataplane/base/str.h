@@ -47,6 +47,8 @@ static inline int str_compare(struct str a, struct str b)
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
+void strs_sort(struct str *strs, size_t count);
+
 /* Copies padded bytes to a padded place, in whole blocks. Returns the end of the copy. */
 static inline char *str_copy_padded(char *to, struct str s)
 {

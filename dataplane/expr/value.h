@@ -182,3 +182,9 @@ const char *value_quote(struct arena *arena, struct value value);
 
 /* False for what JSON cannot hold: bytes, infinity, NaN, and keys that are not strings. */
 bool value_put_json(struct buffer *out, struct value value);
+
+/*
+ * The same text for all values that Beam's checks take as equal: JSON with its members in order and
+ * none of them null, and with whole floats as integers. What JSON cannot hold is as repr() has it.
+ */
+void value_put_canonical(struct buffer *out, struct arena *arena, struct value value);

@@ -43,6 +43,18 @@ static void put_lines(struct buffer *out, struct str prefix, const struct str *l
     }
 }
 
+COLD static void show_every_row(struct buffer *out, const struct batch *batch, size_t *lengths)
+{
+    struct vec rows = batch_as_vec(batch);
+    out->len = 0;
+    for (size_t row = 0; row < batch->count; row++) {
+        size_t start = out->len;
+        json_put_value(out, &rows, row);
+        lengths[row] = out->len - start;
+        buffer_put(out, '\n');
+    }
+}
+
 static void find_lines(const struct buffer *text, const size_t *lengths,
                        const struct faults *faults, struct str *lines)
 {
@@ -84,6 +96,10 @@ static enum process_result encode_process(struct op *op, const struct batch *bat
         binary_encode_rows(syntax->layout, batch, &self->text, lengths, &faults);
     else
         put_lines(&self->text, STR_EMPTY, evaluate_all(op, batch, &faults)->strs, lengths, &faults);
+    if (UNLIKELY(faults.failed_count) && op->plan->encode->for_show) {
+        show_every_row(&self->text, batch, lengths);
+        faults = op_faults(op, batch);
+    }
     find_lines(&self->text, lengths, &faults, records->strs);
 
     struct str prefix = str_of(op->plan->encode->prefix);

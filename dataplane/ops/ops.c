@@ -6,6 +6,8 @@
 const struct op_class *op_class_of(const Operator *plan)
 {
     switch (plan->kind_case) {
+    case OPERATOR__KIND_ASSERT_EQUAL:
+        return &assert_equal_op;
     case OPERATOR__KIND_ASSIGN_TIMESTAMPS:
         return &assign_timestamps_op;
     case OPERATOR__KIND_ASSIGN_WINDOWS:
@@ -51,6 +53,8 @@ const struct op_class *op_class_of(const Operator *plan)
     case OPERATOR__KIND_UDP_SINK:
         return udp_sink_class(plan->udp_sink);
     case OPERATOR__KIND_UDP_SOURCE:
+    case OPERATOR__KIND_VALIDATE:
+        return &validate_op;
         return udp_source_class(plan->udp_source);
     default:
         UNREACHABLE();

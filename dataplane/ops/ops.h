@@ -3,6 +3,7 @@
 
 #include "dataplane/runtime/op.h"
 
+extern const struct op_class assert_equal_op;
 extern const struct op_class assign_timestamps_op;
 extern const struct op_class assign_windows_op;
 extern const struct op_class combine_op;
@@ -23,5 +24,6 @@ extern const struct op_class product_op;
 extern const struct op_class project_op;
 extern const struct op_class sequence_source_op;
 extern const struct op_class side_input_op;
+extern const struct op_class validate_op;
 
 const struct op_class *op_class_of(const Operator *plan);

@@ -70,3 +70,16 @@ steps:
   - {type: Create, config: {elements: [{a: 1}]}}
   - {type: StripErrorMetadata}
 refused: [not an error output]
+---
+name: LogForTesting takes error_handling, and shows even an infinity
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [1.0e+308]}}
+    - {type: MapToFields, name: Grow, input: Create, config: {language: python, fields: {x: element * 10}}}
+    - {type: LogForTesting, input: Grow, config: {error_handling: {output: bad}}}
+    - {type: MapToFields, name: Test, input: LogForTesting, config: {language: python, fields: {big: x > 0}}}
+    - {type: WriteToJson, name: Good, input: Test, config: {path: out}}
+    - {type: WriteToJson, name: Bad, input: LogForTesting.bad, config: {path: errors}}
+outputs:
+  out: [{big: true}]
+  errors: []

@@ -102,3 +102,48 @@ text: |
       - type: WriteToJson
         config: {<<: *files, path: out}
 rows: [{zip: "00501", n: 1000}]
+---
+name: a chain has the outputs of its last step
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{k: a}, {k: b}]}}
+    - type: chain
+      name: Route
+      input: Create
+      transforms: [{type: Partition, config: {by: k, outputs: [a, b]}}]
+    - {type: WriteToJson, input: Route.b, config: {path: out}}
+rows: [{k: b}]
+---
+name: a composite with an input may hold a source
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{n: 1}]}}
+    - type: composite
+      name: AddOne
+      input: Create
+      transforms:
+        - {type: Create, name: More, config: {elements: [{n: 2}]}}
+        - {type: Flatten, input: [input, More]}
+      output: Flatten
+    - {type: WriteToJson, input: AddOne, config: {path: out}}
+rows: [{n: 1}, {n: 2}]
+---
+name: providers
+beam: false
+text: "providers: [{include: more.yaml}]\npipeline: {transforms: []}\n"
+refused: ["pipeline.yaml:1: Millrace has no `providers`"]
+---
+name: a Jinja template
+beam: false
+text: |
+  # Takes {{ folder }}.
+  pipeline:
+    source: {type: ReadFromText, config: {path: "{{ folder }}/*.txt"}}
+refused: ["pipeline.yaml:3: this is a Jinja template"]
+---
+name: SQL
+beam: false
+steps:
+  - {type: Create, config: {elements: [1]}}
+  - {type: Sql, config: {query: select * from PCOLLECTION}}
+refused: [does not run Sql]
