@@ -48,6 +48,7 @@ struct keyed {
     struct trigger *trigger;
     bool combines_early; /* a piece may hold several rows */
     bool synchronized;   /* processing time waits for every worker upstream */
+    bool has_watermark;  /* if not, windows need no timers: they close when the input ends */
 
     /* The near half. */
     struct table **parcels; /* for each owner: pieces that have yet to be sent, or NULL */

@@ -177,14 +177,12 @@ static page_ref join_sessions(struct turn *turn, struct intervals set, page_ref 
 /* Makes one session of a piece and all those that it overlaps. 0 if there is none. */
 static page_ref find_session(struct turn *turn, struct intervals set, const struct piece *piece)
 {
-    page_ref ref = intervals_after(set, piece->start);
-    struct key_window *session = key_window_at(turn->keyed, ref);
-    if (!session || session->span.start >= piece->end)
+    page_ref ref = intervals_overlapping(set, piece->start, piece->end), next;
+    if (!ref)
         return 0;
-    while (piece->end > session->span.end) {
-        page_ref next = intervals_after(set, session->span.end);
-        if (!next || key_window_at(turn->keyed, next)->span.start >= piece->end)
-            break;
+    struct key_window *session = key_window_at(turn->keyed, ref);
+    while (piece->end > session->span.end &&
+           (next = intervals_overlapping(set, session->span.end, piece->end))) {
         ref = join_sessions(turn, set, ref, next);
         session = key_window_at(turn->keyed, ref);
     }
@@ -195,10 +193,8 @@ static page_ref find_session(struct turn *turn, struct intervals set, const stru
 
 static page_ref find_window(struct turn *turn, struct intervals set, const struct piece *piece)
 {
-    if (windows_are_sessions(turn->w))
-        return find_session(turn, set, piece);
-    page_ref ref = intervals_after(set, piece->end - 1);
-    return ref && key_window_at(turn->keyed, ref)->span.end == piece->end ? ref : 0;
+    return windows_are_sessions(turn->w) ? find_session(turn, set, piece)
+                                         : intervals_ending(set, piece->end);
 }
 
 static void apply_piece(struct turn *turn, struct intervals set, struct table *from,
@@ -400,7 +396,8 @@ static int64_t output_watermark(const struct combine *self)
     const Windowing *w = self->plan->windowing;
     const struct keyed *keyed = self->keyed;
     /* The next grouping merges sessions again, and in a bounded job it can wait for them all. */
-    if (keyed->closing || (windows_are_sessions(w) && !self->evaluating.op.job->plan->streaming))
+    if (keyed->closing || !keyed->has_watermark ||
+        (windows_are_sessions(w) && !self->evaluating.op.job->plan->streaming))
         return TIME_MIN;
     /* Other triggers may leave rows that were on time for the last pane. */
     bool punctual = !w->trigger || w->trigger->kind == TRIGGER_KIND__AFTER_WATERMARK;

@@ -1,5 +1,6 @@
 /* The state of a Combine whose keys have their own times. See combine_keyed.h. */
 #include "dataplane/ops/combine_keyed.h"
+#include "dataplane/runtime/job.h"
 #include "dataplane/runtime/tuning.h"
 
 struct table *pieces_new(const struct combine *self)
@@ -21,6 +22,15 @@ static void make_tables(struct combine *self)
     store_adopt(&self->owned, keyed->held);
 }
 
+static bool has_watermark(const Plan *plan)
+{
+    for (size_t i = 0; i < plan->n_operators; i++)
+        if (plan->operators[i]->kind_case == OPERATOR__KIND_ASSIGN_TIMESTAMPS &&
+            plan->operators[i]->assign_timestamps->tracks_watermark)
+            return true;
+    return plan->streaming;
+}
+
 void keyed_open(struct combine *self)
 {
     const Combine *plan = self->plan;
@@ -31,6 +41,7 @@ void keyed_open(struct combine *self)
         .combines_early =
             !plan->batching && !plan->deduplication && !trigger_counts_early_rows(trigger),
         .synchronized = trigger_uses(trigger, TRIGGER_KIND__AFTER_SYNCHRONIZED_PROCESSING_TIME),
+        .has_watermark = has_watermark(self->evaluating.op.job->plan),
         .parcels = must_zalloc(op_worker_count(&self->evaluating.op) * sizeof(void *)),
         .watermark = TIME_MIN,
         .processing_us = TIME_MIN,
@@ -85,7 +96,7 @@ void key_window_wake(struct combine *self, page_ref ref, int64_t event_us, int64
 {
     struct key_window *window = key_window_at(self->keyed, ref);
     struct timer timer = {.entry = ref, .tag = TAG_KEY_WINDOWS};
-    if (event_us < window->event_due) {
+    if (event_us < window->event_due && self->keyed->has_watermark) {
         timer.time = window->event_due = event_us;
         timers_set(&self->owned.timers, timer);
     }

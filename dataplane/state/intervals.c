@@ -36,7 +36,8 @@ static struct interval *splay(const struct pages *pages, page_ref *root, int64_t
     return top;
 }
 
-page_ref intervals_after(struct intervals set, int64_t time)
+/* The first that ends after `time`, or 0. */
+static page_ref first_after(struct intervals set, int64_t time)
 {
     if (!*set.root)
         return 0;
@@ -46,6 +47,27 @@ page_ref intervals_after(struct intervals set, int64_t time)
     if (top->later)
         splay(set.pages, &top->later, time);
     return top->later;
+}
+
+page_ref intervals_overlapping(struct intervals set, int64_t start, int64_t end)
+{
+    /* This spares the root's neighbours, which are seldom in the cache. */
+    const struct interval *found = *set.root ? pages_at(set.pages, *set.root) : NULL;
+    if (LIKELY(found && found->start <= start && start < found->end))
+        return *set.root;
+    page_ref ref = first_after(set, start);
+    found = ref ? pages_at(set.pages, ref) : NULL;
+    return found && found->start < end ? ref : 0;
+}
+
+page_ref intervals_ending(struct intervals set, int64_t end)
+{
+    const struct interval *found = *set.root ? pages_at(set.pages, *set.root) : NULL;
+    if (LIKELY(found && found->end == end))
+        return *set.root;
+    page_ref ref = first_after(set, end - 1);
+    found = ref ? pages_at(set.pages, ref) : NULL;
+    return found && found->end == end ? ref : 0;
 }
 
 void intervals_add(struct intervals set, page_ref ref)

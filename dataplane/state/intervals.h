@@ -20,8 +20,11 @@ struct intervals {
     page_ref *root;
 };
 
-/* The first that ends after `time`, or 0. */
-page_ref intervals_after(struct intervals set, int64_t time);
+/* The one with this end, or 0. */
+page_ref intervals_ending(struct intervals set, int64_t end);
+
+/* The first that overlaps these times, or 0. For a set in which none overlaps another. */
+page_ref intervals_overlapping(struct intervals set, int64_t start, int64_t end);
 
 void intervals_add(struct intervals set, page_ref ref);
 void intervals_remove(struct intervals set, const struct interval *interval);
