@@ -84,6 +84,12 @@ void pieces_advance(struct combine *self, const struct progress *progress);
 
 enum poll_result panes_poll(struct combine *self);
 
+/* combine_sessions.c */
+
+/* Makes one session of those that a piece overlaps, wide enough for it. 0 if there is none. */
+page_ref sessions_find(struct combine *self, struct merges *merges, struct intervals set,
+                       const struct piece *piece);
+
 /* key_windows.c */
 
 void keyed_open(struct combine *self);

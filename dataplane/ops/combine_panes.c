@@ -12,6 +12,7 @@ struct turn {
     const Windowing *w;
     struct merges merges;
     struct results results;
+    int64_t latest_us;    /* the time of the piece that is being applied, if there is one */
     struct table *copies; /* for the blobs of panes whose windows go on accumulating */
     int64_t starts[BATCH_ROWS], ends[BATCH_ROWS], timestamps[BATCH_ROWS], arrivals[BATCH_ROWS];
     struct pane panes[BATCH_ROWS];
@@ -65,6 +66,16 @@ static char *take_accumulators(struct turn *turn, struct key_window *window, str
     return state;
 }
 
+/* As in Beam, that is the end of its window, but a batch has its last row's if that is not late. */
+static int64_t timestamp_of(const struct turn *turn, const struct key_window *window)
+{
+    int64_t last = windows_are_global(turn->w) ? TIMESTAMP_LAST : window->span.end - 1;
+    if (!turn->self->plan->batching || window->closed)
+        return last;
+    int64_t earliest = MAX(window->span.start, turn->keyed->watermark);
+    return MIN(MAX(turn->latest_us, earliest), last);
+}
+
 static void emit_pane(struct turn *turn, struct key_window *window)
 {
     struct table *table = turn->keyed->windows;
@@ -78,7 +89,7 @@ static void emit_pane(struct turn *turn, struct key_window *window)
                                                      : PANE_LATE;
     turn->panes[row] = (struct pane){window->pane_count++, window->early_count, timing,
                                      .more_may_follow = !window->closed};
-    turn->timestamps[row] = windows_are_global(turn->w) ? TIMESTAMP_LAST : end - 1;
+    turn->timestamps[row] = timestamp_of(turn, window);
     /* So that the next grouping finds it late too, but never too late. */
     turn->arrivals[row] =
         timing == PANE_LATE ? MIN(turn->keyed->watermark, expiry_of(turn, end) - 1) : TIME_MIN;
@@ -135,65 +146,9 @@ static void end_window(struct turn *turn, struct key_window *window)
         emit_pane(turn, window);
 }
 
-/* A session with new bounds is a new window, whose panes count from the start. */
-static void resize_session(struct turn *turn, struct key_window *session, int64_t start,
-                           int64_t end)
-{
-    if (start == session->span.start && end == session->span.end)
-        return;
-    session->span.start = start;
-    session->span.end = end;
-    session->pane_count = session->early_count = 0;
-    if (session->ended && end > turn->keyed->watermark) {
-        session->ended = session->owes_on_time = false;
-        trigger_reset(turn->keyed->trigger, trigger_words(turn->self, session));
-    }
-}
-
-/* Returns the one that is left: the larger, so that no row is copied often. */
-static page_ref join_sessions(struct turn *turn, struct intervals set, page_ref first,
-                              page_ref second)
-{
-    struct keyed *keyed = turn->keyed;
-    struct key_window *kept = key_window_at(keyed, first), *gone = key_window_at(keyed, second);
-    int64_t start = kept->span.start, end = gone->span.end;
-    if (gone->rows > 2 * kept->rows) {
-        kept = gone;
-        gone = key_window_at(keyed, first);
-        first = second;
-    }
-    intervals_remove(set, &gone->span);
-    resize_session(turn, gone, start, end);
-    resize_session(turn, kept, start, end);
-    gone->closed = true;
-    kept->rows += gone->rows;
-    kept->owes_on_time |= gone->owes_on_time;
-    trigger_merge(keyed->trigger, trigger_words(turn->self, kept), trigger_words(turn->self, gone));
-    merges_add(turn->self, &turn->merges, keyed->windows, kept->accumulators, keyed->windows,
-               gone->accumulators);
-    return first;
-}
-
-/* Makes one session of a piece and all those that it overlaps. 0 if there is none. */
-static page_ref find_session(struct turn *turn, struct intervals set, const struct piece *piece)
-{
-    page_ref ref = intervals_overlapping(set, piece->start, piece->end), next;
-    if (!ref)
-        return 0;
-    struct key_window *session = key_window_at(turn->keyed, ref);
-    while (piece->end > session->span.end &&
-           (next = intervals_overlapping(set, session->span.end, piece->end))) {
-        ref = join_sessions(turn, set, ref, next);
-        session = key_window_at(turn->keyed, ref);
-    }
-    resize_session(turn, session, MIN(session->span.start, piece->start),
-                   MAX(session->span.end, piece->end));
-    return ref;
-}
-
 static page_ref find_window(struct turn *turn, struct intervals set, const struct piece *piece)
 {
-    return windows_are_sessions(turn->w) ? find_session(turn, set, piece)
+    return windows_are_sessions(turn->w) ? sessions_find(turn->self, &turn->merges, set, piece)
                                          : intervals_ending(set, piece->end);
 }
 
@@ -209,6 +164,7 @@ static void apply_piece(struct turn *turn, struct intervals set, struct table *f
     }
     struct key_window *window = key_window_at(keyed, ref);
     int64_t *words = trigger_words(self, window);
+    turn->latest_us = piece->timestamp;
     if (piece->bytes && window->rows &&
         window->bytes + piece->bytes > self->plan->batching->most_bytes) {
         emit_pane(turn, window);
@@ -344,6 +300,7 @@ static bool work(struct turn *turn)
     struct keyed *keyed = turn->keyed;
     struct store *store = &turn->self->owned;
     int64_t watermark = turn->self->shuffle.watermark;
+    turn->latest_us = TIMESTAMP_FIRST;
     keyed->closing = watermark == TIME_MAX && !keyed->held_count;
     if (!keyed->closing && timers_due(&store->timers, watermark)) {
         on_event_timer(turn, timers_pop(&store->timers));
