@@ -87,6 +87,8 @@ static void run_engine(uint64_t *seed)
         if (!random_below(seed, rows_per_round))
             run_round(&schedule, true);
     }
+    if (scenario.row_count && scenario.rows[scenario.row_count - 1].waits)
+        catch_up(&schedule);
     do
         rig.queues[random_below(seed, RIG_WORKERS)].ended = true;
     while (run_round(&schedule, true) != STEP_DONE && run_round(&schedule, false) != STEP_DONE);
