@@ -193,7 +193,6 @@ static void deduplicate(struct turn *turn, struct intervals set, struct table *f
         return;
     struct key key = table_key_of(from, piece);
     size_t row = add_result(turn, key, from, piece->accumulators, piece->start, piece->end);
-    turn->panes[row] = (struct pane){0};
     turn->timestamps[row] = piece->timestamp;
     turn->arrivals[row] = piece->arrival;
 
@@ -342,7 +341,8 @@ static bool take_turn(struct combine *self)
         batch->session_starts.each = turn->starts;
     batch->timestamps.each = turn->timestamps;
     batch->arrivals.each = turn->arrivals;
-    batch->panes.each = turn->panes;
+    if (!self->plan->batching && !self->plan->deduplication)
+        batch->panes.each = turn->panes;
     combine_emit(self, &turn->results, batch);
     return done;
 }

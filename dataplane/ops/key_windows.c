@@ -137,6 +137,12 @@ static void copy_window(struct combine *self, struct merges *merges, struct tabl
     merges_add(self, merges, keyed->windows, copy->accumulators, from, old->accumulators);
 }
 
+/* Batches are not numbered, so between two of them a key needs no state. */
+static bool is_alive(const struct combine *self, const struct key_window *window)
+{
+    return !window->closed && (window->rows || !self->plan->batching);
+}
+
 /* Puts what is alive in a table into its successor, in the same order. */
 static void copy_living(struct combine *self, struct table *old)
 {
@@ -147,7 +153,7 @@ static void copy_living(struct combine *self, struct table *old)
     for (char *state; table_scan(old, &cursor, &key, &state, 1);) {
         if (old->tag == TAG_PIECES && ((struct piece *)state)->rows)
             key_windows_hold(self, &merges, old, (struct piece *)state);
-        if (old->tag == TAG_KEY_WINDOWS && !((struct key_window *)state)->closed)
+        if (old->tag == TAG_KEY_WINDOWS && is_alive(self, (struct key_window *)state))
             copy_window(self, &merges, old, (struct key_window *)state);
     }
     combine_merge(self, &merges);

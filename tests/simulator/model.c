@@ -14,6 +14,8 @@ struct rule_state {
 struct window {
     struct result pane; /* the next, so far */
     int64_t new_rows;
+    int64_t *values[2]; /* for a join: the even ones and the odd */
+    size_t value_counts[2];
     int64_t early_panes;
     bool ended, owes_on_time;
     struct rule_state rules[MOST_PARTS];
@@ -124,13 +126,38 @@ static bool fires(const struct model *m, struct window *w)
     return true;
 }
 
+static void add_result(struct model *m, struct result result)
+{
+    if (m->s->shape >= SHAPE_BATCHES) {
+        result.index = result.nonspeculative_index = 0;
+        result.timing = 'U';
+        result.is_last = true;
+    }
+    ARENA_PUSH(m->arena, m->outcome.results, m->outcome.count, result);
+}
+
+/* A side with no rows joins as one null. */
+static void emit_pairs(struct model *m, const struct window *w, struct result pair)
+{
+    pair.count = 1;
+    for (size_t a = 0; a < MAX(w->value_counts[0], 1); a++) {
+        for (size_t b = 0; b < MAX(w->value_counts[1], 1); b++) {
+            pair.sum = (w->values[0] ? w->values[0][a] : 0) + (w->values[1] ? w->values[1][b] : 0);
+            add_result(m, pair);
+        }
+    }
+}
+
 static void emit(struct model *m, struct window *w, bool is_last)
 {
     struct result pane = w->pane;
     pane.is_last = is_last;
     pane.timing = !w->ended ? 'E' : w->owes_on_time ? 'O' : 'L';
     pane.nonspeculative_index = w->ended ? pane.index - w->early_panes : -1;
-    ARENA_PUSH(m->arena, m->outcome.results, m->outcome.count, pane);
+    if (m->s->shape == SHAPE_JOIN)
+        emit_pairs(m, w, pane);
+    else
+        add_result(m, pane);
     w->pane.index++;
     w->early_panes += !w->ended;
     w->new_rows = w->owes_on_time = 0;
@@ -154,28 +181,30 @@ static int64_t last_as_text(int64_t a, int64_t b)
     return strcmp(x, y) > 0 ? a : b;
 }
 
-static void merge_rule(struct rule_state *to, struct rule_state from)
+static struct rule_state merged(struct rule_state a, struct rule_state b)
 {
-    if (to->finished || from.finished) {
-        *to = to->finished ? from : *to;
-        return;
-    }
-    to->rows += from.rows;
-    to->past_end |= from.past_end;
-    if (from.deadline_ms && (!to->deadline_ms || from.deadline_ms < to->deadline_ms))
-        to->deadline_ms = from.deadline_ms;
+    if (a.finished || b.finished)
+        return a.finished ? b : a;
+    a.rows += b.rows;
+    a.past_end |= b.past_end;
+    if (b.deadline_ms && (!a.deadline_ms || b.deadline_ms < a.deadline_ms))
+        a.deadline_ms = b.deadline_ms;
+    return a;
 }
 
 /* Sessions that overlap become a new one. */
-static void merge(struct model *m, struct window *to, struct window *from)
+static void merge(struct model *m, struct window *to, const struct window *from, bool is_first)
 {
     to->pane.count += from->pane.count;
     to->pane.sum += from->pane.sum;
     to->pane.text = last_as_text(to->pane.text, from->pane.text);
     to->new_rows += from->new_rows;
     to->owes_on_time |= from->owes_on_time;
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < from->value_counts[side]; i++)
+            ARENA_PUSH(m->arena, to->values[side], to->value_counts[side], from->values[side][i]);
     for (size_t id = 0; id < m->s->rule_count; id++)
-        merge_rule(&to->rules[id], from->rules[id]);
+        to->rules[id] = is_first ? from->rules[id] : merged(to->rules[id], from->rules[id]);
 }
 
 static bool belongs(const struct model *m, const struct window *w, struct arrival a)
@@ -207,9 +236,7 @@ static struct window *window_for(struct model *m, struct arrival a)
             reset(m, w, 0);
             w->owes_on_time = false;
         }
-        merge(m, made, w);
-        if (first)
-            memcpy(made->rules, w->rules, sizeof w->rules);
+        merge(m, made, w, first);
         first = false;
         m->windows[i] = m->windows[--m->window_count];
     }
@@ -224,9 +251,25 @@ static void take(struct model *m, struct arrival a)
     w->pane.sum += a.row->value;
     if (m->s->keeps_text)
         w->pane.text = last_as_text(w->pane.text, a.row->value);
+    if (m->s->shape == SHAPE_JOIN)
+        ARENA_PUSH(m->arena, w->values[a.row->value % 2], w->value_counts[a.row->value % 2],
+                   a.row->value);
     w->new_rows++;
     on_row(m, w, 0);
     consult(m, w);
+}
+
+/* The window only remembers that it has had a row, and never fires. */
+static void take_if_first(struct model *m, struct arrival a)
+{
+    struct window *w = window_for(m, a);
+    if (w->pane.count)
+        return;
+    w->ended = true;
+    w->pane.count = 1;
+    struct result row = w->pane;
+    row.sum = a.row->value;
+    add_result(m, row);
 }
 
 /* Windows end and expire, and then come the rows that found the watermark here. */
@@ -280,7 +323,9 @@ static bool offer(struct model *m, const struct row *row, int64_t start, int64_t
     struct arrival a = {row, start, end, watermark_of(m, &m->queues[row->queue])};
     if (end + m->s->lateness <= a.watermark)
         return true;
-    if (m->s->gap ? start < a.watermark : end <= a.watermark)
+    if (m->s->shape == SHAPE_DEDUPLICATE)
+        take_if_first(m, a);
+    else if (m->s->gap ? start < a.watermark : end <= a.watermark)
         ARENA_PUSH(m->arena, m->waiting, m->waiting_count, a);
     else
         take(m, a);
@@ -311,7 +356,8 @@ static void receive(struct model *m, const struct row *row)
         if (floor_mod(start, s->period) == s->offset)
             missed += offer(m, row, start, start + s->size);
     /* Windows that share slices see the row once between them. */
-    m->outcome.late_rows += s->lateness || can_fire_early(s, 0) ? missed : missed > 0;
+    bool apart = s->lateness || s->shape == SHAPE_DEDUPLICATE || can_fire_early(s, 0);
+    m->outcome.late_rows += apart ? missed : missed > 0;
 
     /* A leap is believed only as far as two rows together have made it. */
     struct queue *queue = &m->queues[row->queue];

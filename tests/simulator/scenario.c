@@ -44,11 +44,14 @@ static size_t random_rule(struct scenario *s, uint64_t *seed, int depth)
 static void make_trigger(struct scenario *s, uint64_t *seed)
 {
     bool endless = s->streaming && !s->size && !s->gap;
-    s->triggered = endless || one_in(seed, 2);
-    s->lateness = one_in(seed, 2) && (s->triggered || one_in(seed, 2)) ? between(seed, 1, 20) : 0;
+    /* A join's two sides reach it in no particular order. */
+    s->triggered = s->shape <= SHAPE_REGROUP && (endless || one_in(seed, 2));
+    s->lateness = s->shape != SHAPE_JOIN && one_in(seed, 2) && (s->triggered || one_in(seed, 2))
+                      ? between(seed, 1, 20)
+                      : 0;
     s->accumulating = s->shape == SHAPE_COMBINE && one_in(seed, 2);
     size_t root = add_rule(s, !s->triggered || one_in(seed, 2) ? RULE_WATERMARK : RULE_REPEAT, 0);
-    if (endless) {
+    if (endless && s->triggered) {
         size_t any = add_rule(s, RULE_ANY, 0);
         add_part(s, any, add_rule(s, RULE_COUNT, between(seed, 1, 20)));
         add_part(s, any, random_rule(s, seed, 2));
@@ -60,9 +63,22 @@ static void make_trigger(struct scenario *s, uint64_t *seed)
         add_part(s, root, s->triggered ? random_rule(s, seed, 1) : add_rule(s, RULE_COUNT, 1));
 }
 
+/* What GroupIntoBatches amounts to. */
+static void make_batch_trigger(struct scenario *s, uint64_t *seed)
+{
+    size_t root = add_rule(s, RULE_REPEAT, 0), any = add_rule(s, RULE_ANY, 0);
+    add_part(s, root, any);
+    add_part(s, any, add_rule(s, RULE_COUNT, between(seed, 1, 9)));
+    add_part(s, any,
+             s->streaming ? add_rule(s, RULE_DELAY, between(seed, 1, 30))
+                          : add_rule(s, RULE_NEVER, 0));
+    s->lateness = one_in(seed, 2) ? between(seed, 1, 20) : 0;
+}
+
 static void make_windows(struct scenario *s, uint64_t *seed)
 {
-    int64_t kind = between(seed, 0, 6);
+    int64_t kind =
+        between(seed, s->shape == SHAPE_JOIN && s->streaming, s->shape >= SHAPE_BATCHES ? 4 : 6);
     if (kind >= 5) {
         s->gap = between(seed, 1, 12);
     } else if (kind >= 1) {
@@ -87,7 +103,7 @@ static bool has_rule(const struct scenario *s, enum rule_kind kind)
  */
 static void make_rows(struct scenario *s, uint64_t *seed)
 {
-    bool ordered = s->triggered || s->lateness;
+    bool ordered = s->triggered || s->lateness || s->shape >= SHAPE_BATCHES;
     bool delicate = s->gap && s->triggered;
     bool one_by_one =
         has_rule(s, RULE_SYNCHRONIZED) || (delicate && s->streaming && one_in(seed, 2));
@@ -97,7 +113,10 @@ static void make_rows(struct scenario *s, uint64_t *seed)
     int64_t key_count = between(seed, 1, 1L << between(seed, 0, 9));
     uint64_t rows_per_tick = (uint64_t)between(seed, 1, 1L << between(seed, 0, 6));
     int64_t clock = between(seed, -100, 100);
-    s->row_count = (size_t)between(seed, 0, one_by_one || !one_in(seed, 8) ? 200 : MOST_ROWS);
+    int64_t most_rows = s->shape == SHAPE_JOIN           ? 50
+                        : one_by_one || !one_in(seed, 8) ? 200
+                                                         : MOST_ROWS;
+    s->row_count = (size_t)between(seed, 0, most_rows);
     for (struct row *row = s->rows; row < s->rows + s->row_count; row++) {
         if (one_in(seed, rows_per_tick))
             clock += one_in(seed, 20) ? between(seed, 0, 60) : 1;
@@ -114,13 +133,14 @@ static void make_rows(struct scenario *s, uint64_t *seed)
 void scenario_make(struct scenario *s, uint64_t *seed)
 {
     memset(s, 0, offsetof(struct scenario, rows));
-    s->shape = one_in(seed, 4) ? SHAPE_REGROUP : SHAPE_COMBINE;
+    s->shape = one_in(seed, 2) ? SHAPE_COMBINE
+                               : (enum shape)between(seed, SHAPE_REGROUP, SHAPE_DEDUPLICATE);
     s->worker_count = (uint32_t)between(seed, 1, RIG_WORKERS);
     s->streaming = !one_in(seed, 3);
-    s->keeps_text = one_in(seed, 2);
+    s->keeps_text = s->shape <= SHAPE_REGROUP && one_in(seed, 2);
     s->disorder = s->streaming || one_in(seed, 2) ? between(seed, 0, 5) : NO_WATERMARK;
     make_windows(s, seed);
-    make_trigger(s, seed);
+    (s->shape == SHAPE_BATCHES ? make_batch_trigger : make_trigger)(s, seed);
     make_rows(s, seed);
 }
 
@@ -168,29 +188,57 @@ static void print_windowing(const struct scenario *s, struct buffer *out)
     }
 }
 
+/* Steps that read WindowInto, and end in one named Last. */
+static void print_grouping(const struct scenario *s, struct buffer *out)
+{
+    if (s->shape <= SHAPE_REGROUP)
+        buffer_printf(out,
+                      "  - {type: Combine, name: %s, input: WindowInto, config: {group_by: k, "
+                      "combine: {n: count, v: sum%s}}}\n",
+                      s->shape == SHAPE_REGROUP ? "First" : "Last",
+                      s->keeps_text ? ", text: {fn: max, value: str(v)}" : "");
+    if (s->shape == SHAPE_REGROUP)
+        buffer_printf(out, "  - {type: Combine, name: Last, input: First, config: {group_by: [], "
+                           "combine: {n: sum, v: sum}}}\n");
+    if (s->shape == SHAPE_JOIN)
+        buffer_printf(
+            out, "  - {type: Filter, name: A, input: WindowInto, config: {keep: v %% 2 == 0}}\n"
+                 "  - {type: Filter, name: B, input: WindowInto, config: {keep: v %% 2 == 1}}\n"
+                 "  - {type: Join, input: {a: A, b: B}, config: {equalities: k, type: outer}}\n"
+                 "  - {type: MapToFields, name: Last, input: Join, config: {fields: "
+                 "{k: k or k0, v: (v or 0) + (v0 or 0)}}}\n");
+    if (s->shape == SHAPE_BATCHES)
+        buffer_printf(
+            out,
+            "  - {type: GroupIntoBatches, input: WindowInto, config: {group_by: k, "
+            "batch_size: %ld, max_buffering_duration_secs: %ldms}}\n"
+            "  - {type: MapToFields, name: Last, input: GroupIntoBatches, config: {fields: "
+            "{k: k, n: len(values), v: 'sum(row.v for row in values)'}}}\n",
+            s->rules[2].amount, s->rules[3].amount);
+    if (s->shape == SHAPE_DEDUPLICATE)
+        buffer_printf(
+            out, "  - {type: Deduplicate, name: Last, input: WindowInto, config: {group_by: k}}\n");
+}
+
 void scenario_print(const struct scenario *s, struct buffer *out)
 {
     buffer_printf(out,
                   "pipeline:\n"
-                  "  type: chain\n"
                   "  transforms:\n"
                   "  - type: ReadFromJson\n"
                   "    config: {path: '-', follow: %s, schema: {properties: {k: {type: integer}, "
                   "t: {type: integer}, v: {type: integer}}}}\n"
-                  "  - {type: AssignTimestamps, config: {timestamp: t",
+                  "  - {type: AssignTimestamps, input: ReadFromJson, config: {timestamp: t",
                   s->streaming ? "true" : "false");
     if (s->disorder != NO_WATERMARK)
         buffer_printf(out, ", max_out_of_orderness: %ld", s->disorder);
-    buffer_printf(out, "}}\n  - {type: WindowInto, windowing: {");
+    buffer_printf(out, "}}\n  - {type: WindowInto, input: AssignTimestamps, windowing: {");
     print_windowing(s, out);
+    buffer_printf(out, "}}\n");
+    print_grouping(s, out);
     buffer_printf(out,
-                  "}}\n  - {type: Combine, config: {group_by: k, combine: {n: count, v: sum%s}}}\n",
-                  s->keeps_text ? ", text: {fn: max, value: str(v)}" : "");
-    if (s->shape == SHAPE_REGROUP)
-        buffer_printf(out, "  - {type: Combine, name: All, config: {group_by: [], combine: "
-                           "{n: sum, v: sum}}}\n");
-    buffer_printf(out, "  - {type: ExtractWindowingInfo, config: {fields: {start: window_start, "
-                       "end: window_end, pane: pane_info}}}\n"
-                       "  - {type: WriteToJson, config: {path: '-'}}\n");
+                  "  - {type: ExtractWindowingInfo, input: Last, config: {fields: "
+                  "{start: window_start, end: window_end, pane: pane_info}}}\n"
+                  "  - {type: WriteToJson, input: ExtractWindowingInfo, config: {path: '-'}}\n");
     buffer_put(out, 0);
 }

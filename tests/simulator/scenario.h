@@ -39,6 +39,9 @@ struct row {
 enum shape {
     SHAPE_COMBINE,
     SHAPE_REGROUP, /* a second grouping adds up all the keys */
+    SHAPE_JOIN,    /* a full join of the rows whose values are even with the others */
+    SHAPE_BATCHES,
+    SHAPE_DEDUPLICATE,
 };
 
 struct scenario {

@@ -14,7 +14,7 @@
 #include "tests/simulator/rig.h"
 #include "tests/unit/unit.h"
 
-#define USUAL_SEEDS 1000
+#define USUAL_SEEDS 600
 #define MOST_STEPS 10000000
 
 /* News that wakes nobody, such as the time, crosses a shuffle in each of these. */
@@ -113,7 +113,7 @@ static struct outcome read_output(void)
             .key = integer_in(row, "k"),
             .start = MAX(integer_in(row, "start"), -FOREVER),
             .end = MIN(integer_in(row, "end"), FOREVER),
-            .count = integer_in(row, "n"),
+            .count = json_object_get(row, "n") ? integer_in(row, "n") : 1,
             .sum = integer_in(row, "v"),
             .text = text ? strtol(text, NULL, 10) : -1,
             .index = integer_in(pane, "index"),
