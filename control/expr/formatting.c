@@ -59,6 +59,15 @@ Expr *compile_format_function(const struct invocation *call)
                         call->count > 1 ? expr_literal_text(call->args[1]) : STR_EMPTY);
 }
 
+Expr *compile_in_base(const struct invocation *call)
+{
+    const char *name = call->function->name;
+    return format_value(call->checker, call->at, call->args[0], 0,
+                        name[0] == 'h'   ? STR("#x")
+                        : name[0] == 'o' ? STR("#o")
+                                         : STR("#b"));
+}
+
 /* A template that is being read, and the pieces of its result. */
 struct template
 {

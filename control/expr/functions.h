@@ -119,3 +119,4 @@ const char *no_attribute(struct arena *arena, const char *name);
 Expr *compile_row(const struct invocation *call);
 Expr *compile_format_method(const struct invocation *call);
 Expr *compile_format_function(const struct invocation *call);
+Expr *compile_in_base(const struct invocation *call); /* bin(), hex() and oct() */

@@ -65,7 +65,7 @@ static bool take_offset(struct str *rest, int64_t *offset_us)
     int sign = take(rest, '+') ? 1 : take(rest, '-') ? -1 : 0;
     bool found = sign ? take_clock(rest, size.parts) : take(rest, 'Z');
     *offset_us = sign * moment_local_us(&size);
-    return found;
+    return found && size.parts[PART_MINUTE] < 60 && size.parts[PART_SECOND] < 60;
 }
 
 static bool take_date(struct str *rest, int64_t *parts)

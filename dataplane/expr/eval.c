@@ -235,12 +235,21 @@ static void spread(struct program *program, struct node *node)
     node->is_spread = true;
 }
 
-/* A constant that raises is left alone, to fail the rows that reach it. */
-static bool fold(struct program *program, struct node *node)
+static bool is_constant(const struct node *node)
 {
+    if (node->op == EXPR_OP__EACH)
+        return node->args[0]->op == EXPR_OP__LITERAL && !node->captures;
     for (size_t i = 0; i < node->call.arg_count; i++)
         if (node->args[i]->op != EXPR_OP__LITERAL)
             return false;
+    return true;
+}
+
+/* A constant that raises is left alone, to fail the rows that reach it. */
+static bool fold(struct program *program, struct node *node)
+{
+    if (!is_constant(node))
+        return false;
     struct faults faults = {.arena = &program->arena, .row_count = 1};
     program->frame.faults = &faults;
     node->literal = run(program, node);
@@ -328,6 +337,12 @@ static struct node *build(struct program *program, const Expr *expr, const struc
     case EXPR_OP__CALL:
     case EXPR_OP__CHOOSE:
         prepare_call(program, node, expr->op == EXPR_OP__CALL ? expr->kernel : "choose");
+        if (fold(program, node))
+            return node;
+        break;
+    case EXPR_OP__EACH:
+        spread(program, node->args[1]);
+        spread(program, node->args[2]);
         if (fold(program, node))
             return node;
         break;

@@ -113,7 +113,7 @@ GRAMMAR = {
             *["f'{s!r:>9}|{t:.2}|{k + 1 = }{{}}'", "f'{mixed}{flag}{ints}'", "f'{mixed:5}'"],
             *["'%s|%-6r|%4.2s%%' % (<any>, <str>, <str>)", "'%d %+05i' % (y, <int>)"],
             *["'%#x %-4o|' % (<int>, <int>)", "'%.2f % 9.1e %g' % (<number>, <float>, <float>)"],
-            *["'%(n)s' % user", "'%3d' % <int>", "format(<float>, ',.1f')"],
+            *["'%(n)s' % user", "'%3d' % <int>", "format(<float>, ',.1f')", "hex(<int>)"],
             *["'{} {{{:>5}}} {!r}'.format(<any>, <int>, <str>)", "'{0}{a:.1f}{0}'.format(s, a=x)"],
             *["<datetime>.isoformat()", "<datetime>.isoformat(' ', timespec='milliseconds')"],
             *["<datetime>.strftime('%Y-%m-%d %H:%M:%S.%f%z %Z é%%')", "<date>.isoformat()"],

@@ -214,6 +214,7 @@ static void test_comprehensions(void **state)
           {"any(6 // x > a for x in ints)", "\"a\":1,\"ints\":[9,2,0]", "true"},
           {"any([6 // x > a for x in ints])", "\"a\":1,\"ints\":[9,2,0]", "!by zero"},
           {"[a for a in ints if a]", "\"a\":7,\"ints\":[0,1]", "[1]"},
+          {"[a + n for n in [2 * m for m in range(3) if m]]", "\"a\":1", "[3,5]"},
           {"[x for x in ints]", "", "!not iterable"});
 }
 
