@@ -165,7 +165,7 @@ static bool take_word(struct str *rest, char letter, struct findings *found)
 }
 
 static const struct numeral {
-    char letter;
+    uint8_t letter;
     enum part part;
     size_t fewest_digits, most_digits;
     int64_t least, most;

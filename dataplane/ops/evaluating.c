@@ -20,16 +20,20 @@ void evaluating_close(struct op *op)
     free(self->programs);
 }
 
+static struct vec evaluate(struct evaluating *self, size_t index, const struct batch *batch,
+                           struct faults *faults)
+{
+    const Expr *expr = self->op.plan->exprs[index];
+    /* A column that is only passed on may have been pruned, and then stays so. */
+    return expr->op == EXPR_OP__COLUMN ? batch->columns[expr->index]
+                                       : program_run(self->programs[index], batch, faults);
+}
+
 struct vec *evaluate_all(struct op *op, const struct batch *batch, struct faults *faults)
 {
-    struct evaluating *self = (struct evaluating *)op;
     struct vec *results = ARENA_ARRAY(faults->arena, struct vec, op->plan->n_exprs);
-    for (size_t i = 0; i < op->plan->n_exprs; i++) {
-        const Expr *expr = op->plan->exprs[i];
-        /* A column that is only passed on may have been pruned, and then stays so. */
-        results[i] = expr->op == EXPR_OP__COLUMN ? batch->columns[expr->index]
-                                                 : program_run(self->programs[i], batch, faults);
-    }
+    for (size_t i = 0; i < op->plan->n_exprs; i++)
+        results[i] = evaluate((struct evaluating *)op, i, batch, faults);
     return results;
 }
 
@@ -52,19 +56,24 @@ static size_t text_bytes(const struct vec *vec, struct span rows, size_t most)
     return total;
 }
 
-/* Counts the results at the size that they will have once they are written or kept. */
-static bool is_too_large(const struct evaluating *self, const struct evaluated *part,
-                         size_t held_before)
+/* Gives up on several rows that need too much, now or once their results are written or kept. */
+static bool evaluate_within_limit(struct evaluating *self, struct evaluated *part)
 {
-    size_t total = 0;
-    for (size_t i = 0; i < self->op.plan->n_exprs; i++) {
-        if (program_outgrew(self->programs[i]))
-            return true;
-        if (self->op.plan->exprs[i]->op != EXPR_OP__COLUMN)
-            total += text_bytes(&part->results[i], (struct span){0, part->batch->count},
-                                MAX_EXPRESSION_BYTES);
+    const Operator *plan = self->op.plan;
+    struct arena *arena = part->faults.arena;
+    struct span rows = {0, part->batch->count};
+    size_t held_before = arena->held_bytes, result_bytes = 0;
+    part->results = ARENA_ARRAY(arena, struct vec, plan->n_exprs);
+    for (size_t i = 0; i < plan->n_exprs; i++) {
+        part->results[i] = evaluate(self, i, part->batch, &part->faults);
+        if (plan->exprs[i]->op == EXPR_OP__COLUMN || rows.count <= 1)
+            continue;
+        result_bytes += text_bytes(&part->results[i], rows, MAX_EXPRESSION_BYTES);
+        if (program_outgrew(self->programs[i]) ||
+            MAX(result_bytes, arena->held_bytes - held_before) > MAX_EXPRESSION_BYTES)
+            return false;
     }
-    return MAX(total, part->faults.arena->held_bytes - held_before) > MAX_EXPRESSION_BYTES;
+    return true;
 }
 
 static const struct batch *rows_of(struct arena *arena, const struct batch *batch, struct span span)
@@ -84,12 +93,10 @@ struct evaluated evaluate_part(struct op *op, const struct batch *batch, uint64_
     span.count = MIN(span.count, batch->count - span.start);
     struct arena *arena = op_scratch(op);
     struct arena_mark mark = arena_mark(arena);
-    size_t held_before = arena->held_bytes;
     for (;; span.count = (span.count + 3) / 4) {
         struct evaluated part = {.batch = rows_of(arena, batch, span)};
         part.faults = op_faults(op, part.batch);
-        part.results = evaluate_all(op, part.batch, &part.faults);
-        if (span.count <= 1 || !is_too_large((struct evaluating *)op, &part, held_before)) {
+        if (evaluate_within_limit((struct evaluating *)op, &part)) {
             *cursor = (uint64_t)span.count << 32 | (span.start + span.count);
             part.next = span.start + span.count < batch->count ? PROCESS_MORE : PROCESS_DONE;
             return part;

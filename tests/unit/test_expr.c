@@ -1,12 +1,7 @@
 /* Compiling and running expressions. tests/e2e/test_expressions.py compares values with CPython. */
-#include "control/expr/compile.h"
 #include "dataplane/expr/divisor.h"
-#include "dataplane/expr/eval.h"
-#include "dataplane/format/json_decode.h"
 #include "dataplane/format/json_encode.h"
-#include "tests/unit/unit.h"
-
-static struct arena arena;
+#include "tests/unit/expr_rows.h"
 
 /* What an expression gives for one row: JSON, or "!" and part of the row's error. */
 struct example {
@@ -16,42 +11,6 @@ struct example {
 };
 
 typedef Expr *finish_fn(Expr *expr);
-
-static const Type *row_type(void)
-{
-    const Type *integer = type_new(&arena, KIND__INT), *string = type_new(&arena, KIND__STRING);
-    Type *row = type_new(&arena, KIND__ROW), *user = type_new(&arena, KIND__ROW);
-    Type *mixed = type_new(&arena, KIND__JSON);
-    mixed->element = (Type *)integer;
-    type_add_field(&arena, user, "name", string);
-    type_add_field(&arena, user, "age", integer);
-    type_add_field(&arena, row, "a", integer);
-    type_add_field(&arena, row, "b", integer);
-    type_add_field(&arena, row, "price", type_new(&arena, KIND__FLOAT));
-    type_add_field(&arena, row, "s", string);
-    type_add_field(&arena, row, "flag", type_new(&arena, KIND__BOOL));
-    type_add_field(&arena, row, "ints", type_list(&arena, integer));
-    type_add_field(&arena, row, "counts", type_map(&arena, string, integer));
-    type_add_field(&arena, row, "user", user);
-    type_add_field(&arena, row, "mixed", mixed);
-    type_add_field(&arena, row, "never", type_new(&arena, KIND__NULL));
-    return row;
-}
-
-static const struct batch *batch_of(const char *row, uint32_t count)
-{
-    struct str *records = ARENA_ARRAY(&arena, struct str, count);
-    for (size_t i = 0; i < count; i++)
-        records[i] = str_of(arena_printf(&arena, "{%s}", row));
-    const Type *type = row_type();
-    struct json_decoder *decoder = json_decoder_new(&(struct json_options){.type = type});
-    struct faults faults = {.arena = &arena, .row_count = count};
-    struct vec rows;
-    json_decode(decoder, records, &faults, &rows);
-    json_decoder_free(decoder);
-    assert_int_equal(faults.failed_count, 0);
-    return batch_new(&arena, type, rows.children, count);
-}
 
 static Expr *compile(const char *text)
 {
@@ -279,184 +238,6 @@ static void test_conversions(void **state)
           {"a", "\"a\":9007199254740993", "!cannot hold"}, {"never", "", "null"});
 }
 
-static void check_refusal(const char *text, enum expr_form form, const char *expected)
-{
-    struct error error = {0};
-    assert_null(expr_compile(&arena, row_type(), text, form, &error));
-    if (!strstr(error.message, expected))
-        fail_msg("%s was refused with: %s", text, error.message);
-}
-
-static void test_refusals(void **state)
-{
-    (void)state;
-    static const char *const refusals[][2] = {
-        {"a + prize", "Did you mean 'price'?\n    a + prize\n        ^ column 5"},
-        {"user.nmae", "Did you mean 'name'?"},
-        {"a = 1", "write '=='"},
-        {"a > 1 && b", "Write 'and'"},
-        {"s == view", "write \"'view'\""},
-        {"hello world", "put it in quotes"},
-        {"s + a", "with str()"},
-        {"s < 5", "cannot compare str with int"},
-        {"s.lowr()", "Did you mean 'lower'?"},
-        {"sqrt(a)", "Did you mean 'math.sqrt'?"},
-        {"time.time()", "the module 'time'"},
-        {"datetime.datetime.now()", "datetime.datetime.now is not supported"},
-        {"datetime.strptime(s, '%Y')", "Did you mean 'datetime.datetime.strptime'?"},
-        {"datetime.datetime.strptime(s, '%U')", "directive"},
-        {"datetime.date(a, 1, 1) + 1", "does not apply to date and int"},
-        {"datetime.date(a, 1, 1) < s", "cannot compare date with str"},
-        {"datetime.date(a, 1, 1).year()", "Leave out the ()"},
-        {"datetime.date(year=a, day=1)", "takes 3 arguments"},
-        {"re.match('(', s)", "missing closing parenthesis"},
-        {"re.match(r'\\p{L}', s)", "bad escape \\p"},
-        {"re.match('(?<n>a)', s)", "unknown extension"},
-        {"re.match('(a)', s).group(2)", "no such group"},
-        {"re.match(s, s).groups()", "only a constant pattern"},
-        {"re.match('a', s, a)", "flags must be constant"},
-        {"re.sub('a', r'\\1', s)", "invalid group reference"},
-        {"hashlib.md5(s)", "encode()"},
-        {"s in ipaddress.ip_network('::/0')", "ip_address()"},
-        {"s.strip(chars=',')", "by position"},
-        {"s.split(',', sep=',')", "given twice"},
-        {"sorted(ints, cmp=1)", "key reverse"},
-        {"len(s, s)", "takes 1 argument, not 2"},
-        {"[x for x in a]", "not int"},
-        {"[x for x in ints] + [x]", "no field 'x'"},
-        {"'%d %d' % a", "has 2 conversions, but is given 1"},
-        {"s % a", "must be constant"},
-        {"'{} {b}'.format(a)", "no argument for {b}"},
-        {"f'{s:.2f}'", "does not apply to str"},
-        {"f'{a'", "expected '}'"},
-        {"'abc", "no closing"},
-        {"00501", "cannot start with 0"},
-        {"import os\na", "the module 'os'"},
-        {"a +\n  * b", "line 2, column 3"},
-        {"", "the expression ends"},
-    };
-    for (size_t i = 0; i < LENGTH_OF(refusals); i++)
-        check_refusal(refusals[i][0], EXPR_EXPRESSION, refusals[i][1]);
-    check_refusal("lambda row: a", EXPR_CALLABLE, "write row.a");
-    check_refusal("def f(row):\n  x = 1\n    return x", EXPR_CALLABLE, "indentation");
-    check_refusal("def f(row):\nreturn 1", EXPR_CALLABLE, "must be indented");
-    check_refusal("def f(row):\n  x = 1", EXPR_CALLABLE, "never returns");
-    check_refusal("def f(row):\n  row.a = 1", EXPR_CALLABLE, "only a name");
-    check_refusal("def f(row):\n  row.ints.sort()", EXPR_CALLABLE, "in place");
-    check_refusal("def f(row):\n  for x in row.ints:\n    return x", EXPR_CALLABLE,
-                  "line 2, column 3");
-    check_refusal("row.a", EXPR_CALLABLE, "is a lambda");
-}
-
-static void test_depth_is_bounded(void **state)
-{
-    (void)state;
-    static const char *const pieces[] = {"(",    "-",         "a+",           "a<",
-                                         "a**",  "[",         "a if a else ", "not ",
-                                         "s.x.", "lambda x:", "[a for a in "};
-    for (size_t i = 0; i < LENGTH_OF(pieces); i++) {
-        struct buffer text = {0};
-        for (int copies = 0; copies < 100000; copies++)
-            buffer_printf(&text, "%s", pieces[i]);
-        check_refusal(text.data, EXPR_EXPRESSION, "nested more than");
-        buffer_free(&text);
-    }
-}
-
-/* Whatever is typed is compiled or refused, and whatever compiles runs. */
-static void test_any_tokens(void **state)
-{
-    (void)state;
-    static const char *const tokens[] = {"a",
-                                         "price",
-                                         "s",
-                                         "flag",
-                                         "ints",
-                                         "counts",
-                                         "user",
-                                         "mixed",
-                                         "never",
-                                         "1",
-                                         "2.5",
-                                         "'x'",
-                                         "b'y'",
-                                         "None",
-                                         "[]",
-                                         "{}",
-                                         "+",
-                                         "-",
-                                         "*",
-                                         "/",
-                                         "%",
-                                         "**",
-                                         "&",
-                                         "<",
-                                         "==",
-                                         "in",
-                                         "is",
-                                         "not",
-                                         "and",
-                                         "or",
-                                         "if a else",
-                                         "(",
-                                         ")",
-                                         "[",
-                                         "]",
-                                         "{",
-                                         "}",
-                                         ",",
-                                         ":",
-                                         ".name",
-                                         ".get(",
-                                         ".split(",
-                                         ".keys()",
-                                         "[0]",
-                                         "[1:]",
-                                         "max(",
-                                         "sum(",
-                                         "len(",
-                                         "round(",
-                                         "int(",
-                                         "f'{",
-                                         ":5}'",
-                                         "\\",
-                                         "é",
-                                         "for x in",
-                                         "x",
-                                         "any(",
-                                         "sorted(",
-                                         "key=",
-                                         "'%s'",
-                                         "'{}'.format(",
-                                         ".items()",
-                                         "zip(",
-                                         "datetime.date(1, 1, 1)",
-                                         "datetime.timedelta(a)",
-                                         "re.match('(.)', s)",
-                                         ".group(",
-                                         "re.compile(s)",
-                                         "json.dumps(",
-                                         "json.loads(",
-                                         "ipaddress.ip_network(a)",
-                                         "hashlib.md5(b'')"};
-    const char *row = "\"a\":2,\"price\":1.5,\"s\":\"é\",\"flag\":true,\"ints\":[1],"
-                      "\"counts\":{\"x\":1},\"user\":{\"name\":\"n\"},\"mixed\":[\"z\"]";
-    uint64_t seed = 1;
-    for (int round = 0; round < 100000; round++) {
-        const char *text = "";
-        for (uint64_t count = 1 + random_below(&seed, 5); count; count--)
-            text =
-                arena_printf(&arena, "%s %s", text, tokens[random_below(&seed, LENGTH_OF(tokens))]);
-        Expr *expr = expr_compile(&arena, row_type(), text, EXPR_EXPRESSION, &(struct error){0});
-        struct program *program = expr ? program_new(expr) : NULL;
-        for (int with_values = 0; program && with_values < 2; with_values++)
-            program_run(program, batch_of(with_values ? row : "", 2),
-                        &(struct faults){&arena, .row_count = 2});
-        program_free(program);
-        arena_rewind(&arena, (struct arena_mark){0});
-    }
-}
-
 static void test_a_column_is_not_copied(void **state)
 {
     (void)state;
@@ -482,13 +263,6 @@ static void test_divisor(void **state)
     }
 }
 
-static int free_arena(void **state)
-{
-    (void)state;
-    arena_free(&arena);
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -503,9 +277,6 @@ int main(void)
         cmocka_unit_test(test_results_are_bounded),
         cmocka_unit_test(test_event_time),
         cmocka_unit_test(test_conversions),
-        cmocka_unit_test(test_refusals),
-        cmocka_unit_test(test_depth_is_bounded),
-        cmocka_unit_test(test_any_tokens),
         cmocka_unit_test(test_a_column_is_not_copied),
         cmocka_unit_test(test_divisor),
     };
