@@ -53,16 +53,6 @@ static bool append(const char *to, const PreparedFile *piece, uint64_t from, str
     return !error_is_set(error);
 }
 
-static bool write_empty(const char *path, const FileSink *sink, struct error *error)
-{
-    struct writer writer = {0};
-    bool written = writer_open(&writer, path, sink->compression, error) &&
-                   writer_write(&writer, str_of(sink->header), error) &&
-                   writer_finish(&writer, error);
-    writer_close(&writer);
-    return written;
-}
-
 /* A rename cannot cross file systems, so the copy is made first, under a hidden name. */
 static bool bring_near(const char *path, const PreparedFile *piece, struct error *error)
 {
@@ -80,7 +70,8 @@ const char *pieces_join(struct arena *arena, const FileSink *sink, PreparedFile 
         near ? arena_string(arena, str_of(pieces[0]->path))
              : arena_printf(arena, "%s/%sjoined-%lu", sink->folder, sink->temporary_prefix, serial);
     bool joined =
-        near || (count ? bring_near(path, pieces[0], error) : write_empty(path, sink, error));
+        near || (count ? bring_near(path, pieces[0], error)
+                       : write_file(path, sink->compression, str_of(sink->header), error));
     for (size_t i = 1; joined && i < count; i++)
         joined = append(path, pieces[i], pieces[i]->header_bytes, error);
     return joined ? path : NULL;

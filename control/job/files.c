@@ -41,11 +41,8 @@ bool message_write(const char *path, const ProtobufCMessage *message, struct err
 {
     uint8_t *packed = must_alloc(protobuf_c_message_get_packed_size(message) + 1);
     struct str bytes = {(const char *)packed, protobuf_c_message_pack(message, packed)};
-    struct writer writer = {0};
     unlink(path);
-    bool written = writer_open(&writer, path, COMPRESSION__UNCOMPRESSED, error) &&
-                   writer_write(&writer, bytes, error) && writer_finish(&writer, error);
-    writer_close(&writer);
+    bool written = write_file(path, COMPRESSION__UNCOMPRESSED, bytes, error);
     free(packed);
     return written;
 }

@@ -1,6 +1,7 @@
 #include "control/job/outputs.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/job/assembly.h"
@@ -213,6 +214,17 @@ static size_t choose_ready(const struct publication *p, PreparedFile **pieces, s
     return ready;
 }
 
+static bool measure(PreparedFile **pieces, size_t count, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct stat status;
+        if (stat(pieces[i]->path, &status) < 0)
+            return error_set(error, "cannot find the temporary file %s: %m", pieces[i]->path);
+        pieces[i]->size = (uint64_t)status.st_size;
+    }
+    return true;
+}
+
 /* Takes this sink's pieces, sorted, and leaves NULL in the place of those that it publishes. */
 static bool publish_sink(const struct publication *p, PreparedFile **pieces, size_t count)
 {
@@ -227,7 +239,8 @@ static bool publish_sink(const struct publication *p, PreparedFile **pieces, siz
             end++;
         size_t ready = choose_ready(p, pieces + first, end - first);
         bool each = sink->rolls && sink->shards && !sink->windowed;
-        if (ready && !(each ? publish_each : publish_set)(p, pieces + first, ready))
+        if (ready && !(measure(pieces + first, ready, p->error) &&
+                       (each ? publish_each : publish_set)(p, pieces + first, ready)))
             return false;
         ARENA_PUSH(arena, written, written_count,
                    arena_string(arena, str_of(pieces[first]->destination)));

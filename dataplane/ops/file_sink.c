@@ -3,6 +3,7 @@
  * renames them when it commits their epoch, so no worker waits for the disk.
  */
 #include "dataplane/data/window.h"
+#include "dataplane/ops/common_file.h"
 #include "dataplane/ops/destinations.h"
 #include "dataplane/ops/ops.h"
 #include "dataplane/ops/pieces.h"
@@ -25,6 +26,7 @@ enum key_field {
 struct file_sink {
     struct op op;
     struct pieces pieces;
+    struct common_end common;
     uint32_t piece_count; /* of each target */
     struct target *targets;
     size_t target_count;
@@ -62,7 +64,7 @@ static bool sink_open(struct op *op, struct error *error)
     if (plan->n_parts)
         self->index = new_index();
     else
-        add_target(self, str_of(plan->prefix));
+        common_open(&self->common, op, add_target(self, str_of(plan->prefix))->pieces);
     return true;
 }
 
@@ -77,6 +79,7 @@ static void sink_close(struct op *op)
     }
     if (self->index)
         table_free(self->index);
+    writer_close(&self->common.writer);
     buffer_free(&self->names);
     buffer_free(&self->keys);
 }
@@ -205,7 +208,8 @@ static bool write_rows(struct file_sink *self, const struct batch *batch)
     uint32_t shard = self->op.plan->file_sink->shards ? batch->partition : 0;
     counter_add(&self->op.counters->rows_used, batch->count);
     counter_add(&self->op.counters->bytes, text.len);
-    return piece_add(&self->pieces, self->targets, &self->targets->pieces[shard], text);
+    return common_add(&self->common, &self->op, text) ||
+           piece_add(&self->pieces, self->targets, &self->targets->pieces[shard], text);
 }
 
 static void keep_within_limits(struct file_sink *self)
@@ -261,6 +265,8 @@ static void sink_advance(struct op *op, struct progress *progress)
     int64_t age_ns = (plan->roll_age_us - op->job->plan->checkpoint_interval_us) * NS_PER_US;
     bool last = progress->epoch == EPOCH_FINAL;
     int64_t watermark = last ? TIME_MAX : progress->watermark;
+    if (last)
+        common_leave(&self->common, op);
     if ((last || plan->rolls) && finish_due(self, watermark, last ? 0 : age_ns) && plan->windowed)
         report_watermark(op, watermark);
     self->pieces.epoch = progress->epoch;
@@ -268,6 +274,8 @@ static void sink_advance(struct op *op, struct progress *progress)
 
 const struct op_class file_sink_op = {
     .size = sizeof(struct file_sink),
+    .share = common_file_share,
+    .unshare = common_file_unshare,
     .open = sink_open,
     .close = sink_close,
     .process = sink_process,

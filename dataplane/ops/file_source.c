@@ -50,8 +50,10 @@ static void *share_splits(const Operator *op, const struct job *job, struct erro
     const FileSource *plan = op->file_source;
     struct splits *splits = must_zalloc(sizeof *splits);
     if (plan->n_watched || plan->files[0]->grows) {
-        splits->lookout = lookout_start(plan, error);
-        return splits;
+        if ((splits->lookout = lookout_start(plan, error)))
+            return splits;
+        free(splits);
+        return NULL;
     }
     for (uint32_t i = 0; i < plan->n_files; i++) {
         const InputFile *file = plan->files[i];

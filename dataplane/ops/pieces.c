@@ -78,7 +78,6 @@ bool piece_finish(struct pieces *pieces, struct target *target, struct piece *pi
     file.epoch = pieces->epoch + 1;
     file.shard = (uint32_t)(piece - target->pieces);
     file.path = piece->writer.path;
-    file.size = piece->writer.size;
     file.header_bytes = piece->header_bytes;
     file.destination = target->destination;
     file.due = target->due;

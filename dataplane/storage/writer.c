@@ -50,19 +50,22 @@ static void *new_deflater(Compression compression)
     return gzip;
 }
 
+void writer_adopt(struct writer *writer, const char *path)
+{
+    size_t size = strlen(path) + 1;
+    *writer = (struct writer){.path = memcpy(must_alloc(size), path, size), .fd = -1};
+}
+
 bool writer_open(struct writer *writer, const char *path, Compression compression,
                  struct error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_set(error, "cannot create %s: %m", path);
-    size_t size = strlen(path) + 1;
-    *writer = (struct writer){
-        .path = memcpy(must_alloc(size), path, size),
-        .fd = fd,
-        .compression = compression,
-        .deflater = new_deflater(compression),
-    };
+    writer_adopt(writer, path);
+    writer->fd = fd;
+    writer->compression = compression;
+    writer->deflater = new_deflater(compression);
     return true;
 }
 
@@ -165,4 +168,13 @@ void writer_close(struct writer *writer)
     release(writer);
     free(writer->path);
     *writer = (struct writer){0};
+}
+
+bool write_file(const char *path, Compression compression, struct str bytes, struct error *error)
+{
+    struct writer writer = {0};
+    bool written = writer_open(&writer, path, compression, error) &&
+                   writer_write(&writer, bytes, error) && writer_finish(&writer, error);
+    writer_close(&writer);
+    return written;
 }

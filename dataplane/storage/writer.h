@@ -17,6 +17,10 @@ struct writer {
 
 bool writer_open(struct writer *writer, const char *path, Compression compression,
                  struct error *error);
+
+/* Starts out paused on a plain file that exists. Others may append to it too: no write is split. */
+void writer_adopt(struct writer *writer, const char *path);
+
 bool writer_write(struct writer *writer, struct str bytes, struct error *error);
 
 /*
@@ -28,6 +32,9 @@ bool writer_pause(struct writer *writer, struct error *error);
 /* Writes out all that is held back. Only writer_close() may follow. */
 bool writer_finish(struct writer *writer, struct error *error);
 void writer_close(struct writer *writer);
+
+/* Writes a whole new file. */
+bool write_file(const char *path, Compression compression, struct str bytes, struct error *error);
 
 /* Writes everything, waiting if it must. On failure errno says why. */
 bool write_all(int fd, struct str bytes);

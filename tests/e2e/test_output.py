@@ -151,6 +151,21 @@ def test_a_large_output_is_many_files_in_order(millrace):
     assert millrace.rows("out/*") == rows
 
 
+def test_past_the_first_file_each_worker_writes_its_own(millrace):
+    pad = step("MapToFields", fields={"line": f"str(value) + '{'x' * 1000}'"})
+    write = step("WriteToText", path="out/a", header="h")
+    millrace.run(chain(step("GenerateSequence", stop=400_000), pad, write), "--workers", 3)
+    numbers, sizes = [], []
+    for path in (millrace.folder / "out").iterdir():
+        with path.open() as file:
+            assert next(file) == "h\n"
+            numbers += [int(line[:-1001]) for line in file]
+        sizes.append(path.stat().st_size)
+        path.unlink()
+    assert sorted(numbers) == list(range(400_000))
+    assert sum(size < 100e6 for size in sizes) <= 1
+
+
 def test_empty_shards_have_the_header(millrace):
     write = step("WriteToText", path="out/a", num_shards=2, header="h", compression="gzip")
     millrace.run(chain(step("Create", elements=["x"]), write))
