@@ -23,6 +23,12 @@ static bool plan_strip_error_metadata(struct planning *p)
                            type_describe(p->arena, p->rows.type));
 
     Expr *failed = expr_column(p->arena, p->rows.type, (size_t)index);
+    /* Merged error outputs hold rows of several types. They pass through, with no field to name. */
+    if (expr_kind(failed) == KIND__JSON) {
+        Type *any_row = type_new(p->arena, KIND__ROW);
+        type_add_field(p->arena, any_row, "", failed->type)->overflow = true;
+        failed = expr_widen(p->arena, failed, any_row);
+    }
     bool is_row = expr_kind(failed) == KIND__ROW;
     Type *row = is_row ? failed->type : type_new(p->arena, KIND__ROW);
     Operator *op = planning_add(p, OPERATOR__KIND_PROJECT, row, COLUMNS_NONE);

@@ -1,12 +1,9 @@
 name: an inner join pairs all rows of a key, and null equals nothing
 beam: java
-files:
-  a.json: [{k: 1, x: p}, {k: 1, x: q}, {k: 2, x: r}, {k: null, x: s}]
-  b.json: [{k: 1, y: 10}, {k: 1, y: 20}, {k: 3, y: 30}, {k: null, y: 40}]
 pipeline:
   transforms:
-    - {type: ReadFromJson, name: A, config: {path: a.json}}
-    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - {type: Create, name: A, config: {elements: [{k: 1, x: p}, {k: 1, x: q}, {k: 2, x: r}, {k: null, x: s}]}}
+    - {type: Create, name: B, config: {elements: [{k: 1, y: 10}, {k: 1, y: 20}, {k: 3, y: 30}, {k: null, y: 40}]}}
     - {type: Join, input: {a: A, b: B}, config: {equalities: k}}
     - {type: WriteToJson, input: Join, config: {path: out}}
 rows:

@@ -127,14 +127,11 @@ pipeline:
         error_handling: {output: bad}
         output_schema: {type: object, properties: {q: {type: integer, minimum: 2}}}
     - {type: WriteToJson, name: Good, input: Divide, config: {path: out}}
-    - type: MapToFields
-      name: Failed
-      input: Divide.bad
-      config: {language: python, fields: {failed: "True"}}
+    - {type: StripErrorMetadata, name: Failed, input: Divide.bad}
     - {type: WriteToJson, name: Bad, input: Failed, config: {path: errors}}
 outputs:
   out: [{q: 6}]
-  errors: [{failed: true}, {failed: true}]
+  errors: [{a: 0}, {q: 1}]
 ---
 name: output_schema on a source
 steps:
