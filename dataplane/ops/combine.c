@@ -36,7 +36,7 @@ static bool combine_open(struct op *op, struct error *error)
         self->targets[i] = i == op_worker_index(op) ? &self->owned : &self->partials[i];
     }
     self->input_watermark = self->next_boundary = self->overdue = self->last_fired = TIME_MIN;
-    self->pivot = self->oldest_slice = TIME_MIN;
+    self->slices.pivot = self->slices.listed_until = TIME_MIN;
     if (combine_is_keyed(plan))
         keyed_open(self);
     exchange_open(&self->shuffle, op->shared, op);
@@ -55,6 +55,7 @@ static void combine_close(struct op *op)
     combine_discard(self->emitted);
     exchange_close(&self->shuffle);
     buffer_free(&self->key_storage);
+    free(self->slices.list);
     free(self->partials);
     free(self->targets);
     free(self->accumulators);

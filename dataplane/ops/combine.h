@@ -31,6 +31,15 @@ enum table_tag {
     TAG_PIECES,
 };
 
+/* Where overlapping windows have got to. See combine_slices.c. */
+struct slices {
+    int64_t pivot;
+    /* From `first` to `end`, oldest first: the store's slices that end by `listed_until`. */
+    struct table **list;
+    size_t first, end, capacity;
+    int64_t listed_until;
+};
+
 struct combine {
     struct evaluating evaluating;
     const Combine *plan;
@@ -51,8 +60,7 @@ struct combine {
     struct store owned;
     int64_t overdue; /* the watermark before its last move */
     int64_t last_fired;
-    int64_t pivot;        /* see combine_slices.c */
-    int64_t oldest_slice; /* no slice that ends before this is left */
+    struct slices slices;
     struct table *firing; /* part way through being emitted */
     struct table_cursor cursor;
     struct table *emitted; /* a list of those that the batch under way points into */

@@ -18,74 +18,89 @@ static void drop_table(struct store *store, struct table *table)
     table_free(table);
 }
 
-static void merge_slices(struct combine *self, struct table *into, int64_t start, int64_t end)
+static void list_slice(struct slices *slices, struct table *slice)
+{
+    if (slices->end == slices->capacity) {
+        size_t count = slices->end - slices->first;
+        slices->capacity = 2 * count + 8;
+        struct table **list = must_alloc(slices->capacity * sizeof(void *));
+        for (size_t i = 0; i < count; i++)
+            list[i] = slices->list[slices->first + i];
+        free(slices->list);
+        slices->list = list;
+        slices->first = 0;
+        slices->end = count;
+    }
+    slices->list[slices->end++] = slice;
+}
+
+/* Lists those that no earlier window had. Returns how many. */
+static size_t find_new_slices(struct combine *self, int64_t start, int64_t end)
 {
     const Windowing *w = self->plan->windowing;
-    for (int64_t at = slice_after(w, start); at <= end; at = slice_after(w, at)) {
+    size_t count = 0;
+    for (int64_t at = slice_after(w, MAX(start, self->slices.listed_until)); at <= end;
+         at = slice_after(w, at)) {
         struct table *slice = store_find(&self->owned, at, TAG_SLICE);
-        if (slice)
-            combine_merge_table(self, into, slice);
-    }
-}
-
-static bool have_fixed_size(struct combine *self, int64_t start, int64_t end)
-{
-    const Windowing *w = self->plan->windowing;
-    for (int64_t at = slice_after(w, start); at <= end; at = slice_after(w, at)) {
-        const struct table *slice = store_find(&self->owned, at, TAG_SLICE);
-        if (slice && slice->blobs.bytes)
-            return false;
-    }
-    return true;
-}
-
-static void move_pivot(struct combine *self, int64_t start, int64_t end)
-{
-    struct store *store = &self->owned;
-    struct table *later = NULL;
-    for (int64_t at = end; at > start; at = slice_start_before(self->plan->windowing, at - 1)) {
-        struct table *slice = store_find(store, at, TAG_SLICE);
-        if (slice && later) {
-            combine_merge_table(self, slice, later);
-            store_account(store, slice);
+        if (slice) {
+            list_slice(&self->slices, slice);
+            count++;
         }
-        later = slice ? slice : later;
     }
-    self->pivot = end;
+    self->slices.listed_until = end;
+    return count;
 }
 
-/* The oldest slice that ends by `time`, or NULL. */
-static struct table *oldest_slice(struct combine *self, int64_t time)
+static void merge_newest(struct combine *self, struct table *into, size_t count)
 {
-    for (; self->oldest_slice <= time;
-         self->oldest_slice = slice_after(self->plan->windowing, self->oldest_slice)) {
-        struct table *slice = store_find(&self->owned, self->oldest_slice, TAG_SLICE);
-        if (slice)
-            return slice;
-    }
-    return NULL;
+    for (size_t i = self->slices.end - count; i < self->slices.end; i++)
+        combine_merge_table(self, into, self->slices.list[i]);
 }
 
-static struct table *gather_around_pivot(struct combine *self, int64_t start, int64_t end)
+static void move_pivot(struct combine *self, int64_t end)
 {
-    const Windowing *w = self->plan->windowing;
+    struct slices *slices = &self->slices;
+    drop_table(&self->owned, store_find(&self->owned, slices->pivot, TAG_PREFIX));
+    for (size_t i = slices->first; i < slices->end; i++)
+        if (slices->list[i]->blobs.bytes)
+            return;
+    for (size_t i = slices->end; i > slices->first + 1; i--) {
+        combine_merge_table(self, slices->list[i - 2], slices->list[i - 1]);
+        store_account(&self->owned, slices->list[i - 2]);
+    }
+    slices->pivot = end;
+}
+
+/* The oldest slice, if it ends by `time`. */
+static struct table *oldest_by(const struct slices *slices, int64_t time)
+{
+    struct table *oldest = slices->first < slices->end ? slices->list[slices->first] : NULL;
+    return oldest && oldest->window <= time ? oldest : NULL;
+}
+
+static struct table *gather_around_pivot(struct combine *self, int64_t start, int64_t end,
+                                         size_t new_count)
+{
     struct store *store = &self->owned;
-    struct table *oldest = oldest_slice(self, self->pivot), *window = oldest;
-    if (oldest && oldest->window <= start + w->period_us) {
+    struct slices *slices = &self->slices;
+    struct table *oldest = oldest_by(slices, slices->pivot), *window = oldest;
+    if (oldest && oldest->window <= start + self->plan->windowing->period_us) {
         store_detach(store, oldest);
+        slices->first++;
     } else {
         window = table_new(end, TAG_WINDOW, store->state_size, oldest ? oldest->count : 0);
         if (oldest)
             combine_merge_table(self, window, oldest);
     }
-    if (end > self->pivot) {
-        struct table *prefix = store_find(store, self->pivot, TAG_PREFIX);
+    if (end > slices->pivot) {
+        struct table *prefix = store_find(store, slices->pivot, TAG_PREFIX);
         if (!prefix)
-            prefix = store_create(store, self->pivot, TAG_PREFIX);
-        merge_slices(self, prefix, end - w->period_us, end);
+            prefix = store_create(store, slices->pivot, TAG_PREFIX);
+        merge_newest(self, prefix, new_count);
         store_account(store, prefix);
         combine_merge_table(self, window, prefix);
     }
+    window->window = end;
     return window;
 }
 
@@ -93,27 +108,24 @@ struct table *combine_gather_slices(struct combine *self, int64_t end)
 {
     const Windowing *w = self->plan->windowing;
     struct store *store = &self->owned;
+    struct slices *slices = &self->slices;
     int64_t start = end - w->size_us;
-    self->oldest_slice = MAX(self->oldest_slice, slice_after(w, start));
-    if (self->pivot <= start) {
-        drop_table(store, store_find(store, self->pivot, TAG_PREFIX));
-        if (have_fixed_size(self, start, end))
-            move_pivot(self, start, end);
-    }
+    size_t new_count = find_new_slices(self, start, end);
+    if (slices->pivot <= start)
+        move_pivot(self, end);
 
     struct table *window;
-    if (self->pivot > start) {
-        window = gather_around_pivot(self, start, end);
+    if (slices->pivot > start) {
+        window = gather_around_pivot(self, start, end, new_count);
     } else {
         window = table_new(end, TAG_WINDOW, store->state_size, 0);
-        merge_slices(self, window, start, end);
+        merge_newest(self, window, slices->end - slices->first);
     }
-    window->window = end;
 
-    for (struct table *spent; (spent = oldest_slice(self, start + w->period_us));)
+    for (struct table *spent; (spent = oldest_by(slices, start + w->period_us)); slices->first++)
         drop_table(store, spent);
     int64_t next = end + w->period_us;
-    if (oldest_slice(self, end))
+    if (oldest_by(slices, end))
         timers_set(&store->timers, (struct timer){next, {next}, TAG_WINDOW});
     return window;
 }

@@ -141,3 +141,13 @@ steps:
   - {type: Combine, config: {group_by: [], combine: {n: sum}}}
 rows: [{n: 111}, {n: 11}]
 dead_letters: [{reason: late, element: {t: 7, n: 100}}]
+---
+name: lists in 100,000 overlapping windows
+beam: false
+steps:
+  - {type: Create, config: {elements: [{t: 0}, {t: 50000}]}}
+  - {type: AssignTimestamps, config: {timestamp: t}}
+  - {type: WindowInto, windowing: {type: sliding, size: 100000s, period: 1s}}
+  - {type: Combine, config: {group_by: [], combine: {t: group}}}
+  - {type: Combine, name: Tally, windowing: {type: global}, config: {group_by: t, combine: {n: count}}}
+rows: [{t: [0], n: 50000}, {t: [0, 50000], n: 50000}, {t: [50000], n: 50000}]
