@@ -96,7 +96,9 @@ def test_with_a_bound_on_disorder_windows_close_as_files_come(millrace):
 
 
 def test_a_job_that_would_read_its_own_output_is_refused(millrace):
-    pipeline = chain(step("ReadFromText", path="in", watch=True), step("WriteToText", path="./in/a"))
+    pipeline = chain(
+        step("ReadFromText", path="in", watch=True), step("WriteToText", path="./in/a")
+    )
     assert "for ever" in millrace.run(pipeline, status=2).stderr
 
 

@@ -71,14 +71,18 @@ def test_json_with_its_sender(millrace, port, connect):
 
 
 def test_csv(millrace, port, connect):
-    job = listen(millrace, port, source={"format": "CSV", "schema": schema(n="integer", s="string")})
+    job = listen(
+        millrace, port, source={"format": "CSV", "schema": schema(n="integer", s="string")}
+    )
     connect().sendall(b'1,"a,b"\n')
     assert job.drain().rows == [{"n": 1, "s": "a,b"}]
 
 
 @pytest.mark.threads
 def test_many_clients_at_once_lose_nothing_and_keep_their_order(millrace, port, connect):
-    job = listen(millrace, port, "--workers", 2, source={"schema": schema(c="integer", n="integer")})
+    job = listen(
+        millrace, port, "--workers", 2, source={"schema": schema(c="integer", n="integer")}
+    )
     clients = [connect() for _ in range(200)]
     texts = [json_lines({"c": c, "n": n} for n in range(300)).encode() for c in range(200)]
     for start in range(0, len(texts[-1]), 997):
