@@ -166,6 +166,9 @@ static bool plan_files(struct planning *p, Operator *encode, const struct node *
     FileSink *sink = PLAN_NEW(p->arena, FileSink, file_sink);
     split_path(p->arena, path->text, sink);
     sink->temporary_folder = (char *)config_string(config, "temp_directory", sink->folder);
+    if (!*sink->temporary_folder)
+        return config_fail(config, config_get(config, "temp_directory"),
+                           "`temp_directory` is empty.");
     sink->temporary_prefix = (char *)planning_temporary_prefix(p);
     sink->header = (char *)header;
     sink->bare = !encode->encode->syntax->lines;

@@ -53,10 +53,31 @@ static bool was_truncated(struct reader *reader, const char *bytes, size_t count
     return false;
 }
 
+/* A program that goes on at its old offset after a truncation leaves zeros before its text. */
+static bool find_text(struct reader *reader)
+{
+    char block[4 * KIB];
+    off_t offset = lseek(reader->fd, 0, SEEK_DATA);
+    offset = MAX(offset, 0);
+    for (ssize_t count; (count = pread(reader->fd, block, sizeof block, offset)) != 0;
+         offset += count) {
+        ssize_t zeros = 0;
+        while (zeros < count && !block[zeros])
+            zeros++;
+        if (zeros != count) {
+            reader->offset = (uint64_t)(offset + zeros);
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum read_result read_raw(struct reader *reader, struct buffer *into, size_t size,
                                  struct error *error)
 {
     const InputFile *file = reader->file;
+    if (file->skips_zeros && !reader->last_count && !find_text(reader))
+        return READ_WAIT;
     char *room = buffer_reserve(into, size);
     ssize_t count;
     if (reader->offset < file->head.len) {

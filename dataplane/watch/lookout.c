@@ -88,6 +88,7 @@ void lookout_offer(struct lookout *lookout, int fd, const char *path)
     sighting->file.inherited = true;
     sighting->file.fd = fd;
     sighting->file.grows = !lookout->plan->n_watched;
+    sighting->file.skips_zeros = sighting->file.grows && lookout->plan->syntax->lines;
     while (!lookout->stopped && sem_wait(&lookout->room) < 0)
         ;
     if (lookout->stopped || write(lookout->sightings[1], &sighting, sizeof(void *)) < 0)

@@ -141,6 +141,18 @@ def test_a_truncated_file_is_read_again_from_its_start(millrace, rewritten):
     assert [letter["reason"] for letter in millrace.dead_letters] == ["truncated"]
 
 
+def test_a_writer_that_ignores_a_truncation_leaves_no_zeros_in_the_rows(millrace):
+    path = millrace.write("app.log", "")
+    job = millrace.start(follow())
+    with path.open("wb", buffering=0) as log:
+        log.write(b"x" * 10_000 + b"\n")
+        wait_for_rows(job, 1)
+        os.truncate(path, 0)
+        log.write(b"after\n")
+    wait_for_rows(job, 2)
+    assert lines(job.drain().rows)[1:] == ["after"]
+
+
 def test_a_drain_reads_all_that_a_followed_file_holds(millrace):
     path = millrace.write("app.log", "")
     job = millrace.start(chain(step("ReadFromJson", path="app.log", follow=True), PRINT))

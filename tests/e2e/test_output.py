@@ -260,6 +260,24 @@ def test_each_window_has_a_file_and_a_later_run_replaces_them(millrace):
     }
 
 
+def test_sessions_name_their_files(millrace):
+    steps = (
+        step("AssignTimestamps", timestamp="t"),
+        step("WindowInto", windowing={"type": "sessions", "gap": "10s"}),
+        step("Combine", group_by=[], combine={"n": "count"}),
+    )
+    route(millrace, [{"t": 0.5}, {"t": 8}], "out/s", *steps, sink={"windowed_writes": True})
+    name = "out/s-1970-01-01T00:00:00.500000-1970-01-01T00:00:18-00000-of-00001"
+    assert millrace.rows(name) == [{"n": 2}]
+
+
+def test_each_csv_destination_has_one_header(millrace):
+    rows = step("MapToFields", fields={"odd": "value % 2 == 1"})
+    write = step("WriteToCsv", path="out/{odd}")
+    millrace.run(chain(step("GenerateSequence", stop=400_000), rows, write), "--workers", 3)
+    assert millrace.read("out/true-*") == b"odd\n" + b"True\n" * 200_000
+
+
 def test_a_window_s_date_chooses_a_folder(millrace):
     rows = [{"t": t} for t in (-1, 0, 7200)]
     route(millrace, rows, "out/{window_start:%Y/%m-%d}/r", *in_windows("1h"))
