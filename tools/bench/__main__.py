@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tools.bench import csv_files, files, footprint, packets, windows
+from tools.bench import csv_files, files, footprint, joins, packets, windows
 from tools.bench.bench import Bench
 
 SUITES = {
     "files": files.measure,
     "csv": csv_files.measure,
     "windows": windows.measure,
+    "joins": joins.measure,
     "packets": packets.measure,
     "startup": footprint.measure_startup,
     "idle": footprint.measure_idle,
