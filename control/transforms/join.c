@@ -134,7 +134,7 @@ static Operator *join_by_shuffle(struct planning *p, const struct operand *opera
 
 static bool is_one_table(const struct collection *rows)
 {
-    return !rows->unbounded && windows_are_global(rows->windowing);
+    return !rows->unbounded && windows_are_global(rows->windowing) && !rows->windowing->trigger;
 }
 
 static bool suits_side_input(const struct planning *p, const struct operand *small,

@@ -103,9 +103,10 @@ static bool plan_refresh(struct planning *p, struct draft *d)
             &p->config, setting,
             "the side input is empty, so its fields are not known. Give its source a "
             "`schema`.");
-    if (side->unbounded && !side->windowing->size_us)
+    if (side->unbounded && (!side->windowing->size_us || side->windowing->trigger))
         return config_fail(&p->config, NULL,
-                           "a side input that is a stream needs fixed or sliding windows, each of "
+                           "a side input that is a stream needs fixed or sliding windows with no "
+                           "`trigger`, each of "
                            "which replaces the one before. Add a WindowInto step to its branch.");
 
     /* A bounded job's result may not depend on how long it happens to run. */

@@ -26,13 +26,6 @@ void codec_put_nested(struct buffer *out, const struct vec *vec, size_t row)
     }
 }
 
-const char **codec_unframe(struct str bytes, const char **starts)
-{
-    for (const char *p = bytes.ptr; p < bytes.ptr + bytes.len; p += 4 + load_u32(p))
-        *starts++ = p + 4;
-    return starts;
-}
-
 /* In these, a cursor is NULL for a null and otherwise already past the first byte. */
 
 static void take_elements(struct arena *arena, struct vec *vec, const char **values, size_t count)

@@ -35,9 +35,6 @@ static ALWAYS_INLINE void codec_put(struct buffer *out, const struct vec *vec, s
 
 void codec_put_framed(struct buffer *out, const struct vec *vec, size_t row);
 
-/* Lists where the framed values in `bytes` start. Returns the end of that list. */
-const char **codec_unframe(struct str bytes, const char **starts);
-
 /*
  * Decodes one value at each cursor, and moves the cursors past them. A NULL cursor gives null.
  * Strings point into the encoded bytes, which must be padded.

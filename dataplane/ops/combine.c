@@ -195,12 +195,6 @@ static struct table *take_partials(struct store *store, int64_t time, size_t *by
     return first;
 }
 
-static void count_state(struct combine *self, size_t bytes)
-{
-    counter_add(&self->evaluating.op.worker->page->core.state_bytes, bytes - self->counted_bytes);
-    self->counted_bytes = bytes;
-}
-
 static void combine_advance(struct op *op, struct progress *progress)
 {
     struct combine *self = (struct combine *)op;
@@ -210,7 +204,7 @@ static void combine_advance(struct op *op, struct progress *progress)
     size_t partial_bytes = 0;
     for (uint32_t owner = 0; owner < worker_count; owner++)
         partial_bytes += self->partials[owner].bytes;
-    count_state(self, self->owned.bytes + partial_bytes);
+    op_count_state(op, &self->counted_bytes, self->owned.bytes + partial_bytes);
 
     int64_t watermark = self->input_watermark = MAX(self->input_watermark, progress->watermark);
     if (self->keyed) {

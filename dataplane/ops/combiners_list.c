@@ -2,6 +2,9 @@
 #include "dataplane/data/codec.h"
 #include "dataplane/ops/combiners.h"
 
+#define PREFETCHED_LISTS 256
+#define PREFETCHED_RUNS 4
+
 /* The elements that row `i` adds to its list. */
 typedef struct span choice(const struct vec *values, size_t i);
 
@@ -14,7 +17,7 @@ static ALWAYS_INLINE void list_add(const struct accumulators *to, const struct v
         for (size_t at = span.start; at < span.start + span.count; at++) {
             framed.len = 0;
             codec_put_framed(&framed, elements, at);
-            list_append(blobs_of(to, i), state_of(to, i), buffer_view(&framed), 1);
+            list_append(blobs_of(to, i), state_of(to, i), buffer_view(&framed));
         }
     }
     buffer_free(&framed);
@@ -51,14 +54,32 @@ static void concat_add(const struct accumulators *to, const struct vec *lists)
     list_add(to, lists, lists->children, its_elements);
 }
 
+/* Runs lie anywhere. Fetching many lists' side by side waits for memory once, not for each. */
+static ALWAYS_INLINE void prefetch_runs(const struct accumulators *a, size_t first)
+{
+    const struct run *runs[PREFETCHED_LISTS];
+    size_t count = MIN(a->count - first, PREFETCHED_LISTS);
+    for (int depth = 0; depth < PREFETCHED_RUNS; depth++) {
+        for (size_t i = 0; i < count; i++) {
+            if (depth && !runs[i])
+                continue;
+            page_ref ref =
+                depth ? runs[i]->previous : ((struct list *)state_of(a, first + i))->last;
+            if ((runs[i] = run_at(blobs_of(a, first + i), ref))) {
+                __builtin_prefetch(runs[i]);
+                __builtin_prefetch(runs[i]->bytes + 32);
+            }
+        }
+    }
+}
+
 static void list_merge(const struct accumulators *to, const struct accumulators *from)
 {
     for (size_t i = 0; i < to->count; i++) {
-        struct list *list = state_of(to, i), *part = state_of(from, i);
-        for (struct blob *blob = blob_at(blobs_of(from, i), part->first); blob;
-             blob = blob_at(blobs_of(from, i), blob->next))
-            list_append(blobs_of(to, i), list, blob_bytes(blob), 0);
-        list->count += part->count;
+        if (i % PREFETCHED_LISTS == 0)
+            prefetch_runs(from, i);
+        list_extend(blobs_of(to, i), state_of(to, i), blobs_of(from, i),
+                    *(struct list *)state_of(from, i));
     }
 }
 
@@ -77,12 +98,12 @@ static struct vec list_finish(const struct accumulators *from, const Type *type,
         total += count;
     }
     const char **values = ARENA_ARRAY(faults->arena, const char *, total);
-    const char **end = values;
     for (size_t i = 0; i < from->count; i++) {
-        page_ref first = lists.spans[i].count ? ((struct list *)state_of(from, i))->first : 0;
-        for (struct blob *blob = blob_at(blobs_of(from, i), first); blob;
-             blob = blob_at(blobs_of(from, i), blob->next))
-            end = codec_unframe(blob_bytes(blob), end);
+        if (i % PREFETCHED_LISTS == 0)
+            prefetch_runs(from, i);
+        if (lists.spans[i].count)
+            list_unframe(blobs_of(from, i), *(struct list *)state_of(from, i),
+                         values + lists.spans[i].start);
     }
     *lists.children = codec_take(faults->arena, type->element, values, total);
     return lists;

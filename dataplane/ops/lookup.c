@@ -7,9 +7,9 @@
 #include "dataplane/runtime/job.h"
 #include "dataplane/state/blobs.h"
 
-/* A row that has more to give: the matches from `offset` in `blob` on, or else once with nulls. */
+/* A row that has more to give: the matches from `offset` in `run` on, or else once with nulls. */
 struct pending {
-    const struct blob *blob;
+    const struct run *run;
     uint32_t offset;
     uint32_t row;
 };
@@ -62,9 +62,9 @@ static void search(struct lookup *self, const struct batch *batch)
     uint32_t count = 0;
     for (uint32_t row = 0; row < batch->count; row++) {
         const struct list *list = (const struct list *)lists[row];
-        const struct blob *blob = list ? pages_at(&table->blobs, list->first) : NULL;
-        __builtin_prefetch(blob);
-        self->pending[count] = (struct pending){blob, 0, row};
+        const struct run *run = list ? pages_at(&table->blobs, list->last) : NULL;
+        __builtin_prefetch(run);
+        self->pending[count] = (struct pending){run, 0, row};
         count += (list || op->plan->lookup->keeps_unmatched) && !faults_has(&faults, row);
     }
     self->pending_count = count;
@@ -79,14 +79,14 @@ static uint32_t next_matches(struct lookup *self, uint32_t *rows, const char **m
     uint32_t count = 0, at = self->next_pending;
     for (; count < BATCH_ROWS && at < self->pending_count; count++) {
         struct pending *pending = &self->pending[at];
-        const struct blob *blob = pending->blob;
+        const struct run *run = pending->run;
         rows[count] = pending->row;
-        matches[count] = blob ? blob->bytes + pending->offset + 4 : NULL;
-        if (blob && (pending->offset += 4 + load_u32(matches[count] - 4)) == blob->size) {
-            pending->blob = blob_at(&self->edition->table->blobs, blob->next);
+        matches[count] = run ? run->bytes + pending->offset + 4 : NULL;
+        if (run && (pending->offset += 4 + load_u32(matches[count] - 4)) == run->size) {
+            pending->run = run_at(&self->edition->table->blobs, run->previous);
             pending->offset = 0;
         }
-        at += !pending->blob;
+        at += !pending->run;
     }
     self->next_pending = at;
     return count;

@@ -212,7 +212,7 @@ static enum process_result side_input_process(struct op *op, const struct batch 
     for (uint32_t i = 0; i < count; i++) {
         self->storage.len = 0;
         codec_put_framed(&self->storage, &found, rows[i]);
-        list_append(&tables[i]->blobs, (struct list *)lists[i], buffer_view(&self->storage), 1);
+        list_append(&tables[i]->blobs, (struct list *)lists[i], buffer_view(&self->storage));
         store_account(&self->building, tables[i]);
     }
     count_state(self);

@@ -1,7 +1,17 @@
 #include "dataplane/state/blobs.h"
 
-/* A list's blobs double up to this size, so a long one is read in long runs. */
-#define LARGEST_LIST_BLOB (16 * 1024UL)
+/* Up to here each value is a run. Then runs grow with the list, so a long one is read in order. */
+#define SHORT_LIST 4
+#define LARGEST_ROOM (16 * 1024UL)
+
+struct blob *blob_new(struct pages *pages, size_t capacity, page_ref *ref)
+{
+    capacity = align_up(capacity, 8);
+    struct blob *blob = pages_alloc(pages, sizeof *blob + capacity);
+    *blob = (struct blob){.capacity = (uint32_t)capacity};
+    *ref = pages_ref(pages, blob);
+    return blob;
+}
 
 void blob_set(struct pages *pages, page_ref *ref, struct str bytes)
 {
@@ -12,20 +22,56 @@ void blob_set(struct pages *pages, page_ref *ref, struct str bytes)
     blob->size = (uint32_t)bytes.len;
 }
 
-void list_append(struct pages *pages, struct list *list, struct str values, size_t count)
+/* Makes `*ref` refer to it. */
+static ALWAYS_INLINE struct run *run_new(struct pages *pages, struct str values, uint16_t count,
+                                         size_t room, page_ref *ref)
 {
-    struct blob *last = blob_at(pages, list->last);
-    list->count += count;
-    if (last && values.len <= last->capacity - last->size) {
-        memcpy(last->bytes + last->size, values.ptr, values.len);
-        last->size += (uint32_t)values.len;
-        return;
+    struct run *run = pages_alloc(pages, sizeof *run + align_up(values.len + room, 8));
+    run->previous = *ref;
+    run->size = (uint32_t)values.len;
+    run->count = count;
+    run->room = (uint16_t)room;
+    /* Pages are padded, and nothing follows the newest run, so whole blocks can be written. */
+    str_copy_padded(run->bytes, values);
+    *ref = pages_ref(pages, run);
+    return run;
+}
+
+void list_append(struct pages *pages, struct list *list, struct str value)
+{
+    size_t room = 0;
+    if (list->count++ >= SHORT_LIST) {
+        struct run *last = pages_at(pages, list->last);
+        if (value.len <= last->room) {
+            memcpy(last->bytes + last->size, value.ptr, value.len);
+            last->size += (uint32_t)value.len;
+            last->room -= (uint16_t)value.len;
+            last->count++;
+            return;
+        }
+        room = MIN(list->count / 2 * value.len, LARGEST_ROOM);
     }
-    size_t capacity = MAX(values.len, last ? MIN(2UL * last->capacity, LARGEST_LIST_BLOB) : 0);
-    page_ref *link = last ? &last->next : &list->first;
-    last = blob_new(pages, capacity, link);
-    list->last = *link;
-    /* Pages are padded, and nothing follows the newest blob, so whole blocks can be written. */
-    str_copy_padded(last->bytes, values);
-    last->size = (uint32_t)values.len;
+    run_new(pages, value, 1, room, &list->last);
+}
+
+void list_extend(struct pages *pages, struct list *list, const struct pages *other_pages,
+                 struct list other)
+{
+    page_ref *link = &list->last;
+    for (const struct run *run = run_at(other_pages, other.last); run;
+         run = run_at(other_pages, run->previous))
+        link = &run_new(pages, (struct str){run->bytes, run->size}, run->count, 0, link)->previous;
+    list->count += other.count;
+}
+
+void list_unframe(const struct pages *pages, struct list list, const char **values)
+{
+    values += list.count;
+    for (const struct run *run = run_at(pages, list.last); run;
+         run = run_at(pages, run->previous)) {
+        values -= run->count;
+        const char *frame = run->bytes;
+        for (size_t i = 0; i < run->count; i++, frame += 4 + load_u32(frame))
+            values[i] = frame + 4;
+    }
 }

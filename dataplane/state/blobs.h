@@ -1,11 +1,10 @@
-/* State of no fixed size: blobs in a table's pages, and lists made of them. */
+/* State of no fixed size: blobs and lists, in a table's pages. */
 #pragma once
 
 #include "dataplane/base/str.h"
 #include "dataplane/state/pages.h"
 
 struct blob {
-    page_ref next;
     uint32_t size;
     uint32_t capacity;
     char bytes[];
@@ -17,14 +16,7 @@ static inline struct blob *blob_at(const struct pages *pages, page_ref ref)
 }
 
 /* An empty one, which `*ref` is made to refer to. */
-static inline struct blob *blob_new(struct pages *pages, size_t capacity, page_ref *ref)
-{
-    capacity = align_up(capacity, 8);
-    struct blob *blob = pages_alloc(pages, sizeof *blob + capacity);
-    *blob = (struct blob){.capacity = (uint32_t)capacity};
-    *ref = pages_ref(pages, blob);
-    return blob;
-}
+struct blob *blob_new(struct pages *pages, size_t capacity, page_ref *ref);
 
 static inline struct str blob_bytes(const struct blob *blob)
 {
@@ -34,12 +26,32 @@ static inline struct str blob_bytes(const struct blob *blob)
 /* Overwrites the blob that `*ref` refers to, or makes a new one if there is none with the room. */
 void blob_set(struct pages *pages, page_ref *ref, struct str bytes);
 
-/* A chain of blobs that hold framed values. Zero is an empty one. */
+/* Some of a list's values, each framed. */
+struct run {
+    page_ref previous;
+    uint32_t size;
+    uint16_t count;
+    uint16_t room; /* for more bytes */
+    char bytes[];
+};
+
+/* Runs, linked from the newest, so that adding one touches no other. Zero is an empty list. */
 struct list {
-    page_ref first;
     page_ref last;
     uint64_t count;
 };
 
-/* `values` is `count` framed values, and padded. */
-void list_append(struct pages *pages, struct list *list, struct str values, size_t count);
+static inline struct run *run_at(const struct pages *pages, page_ref ref)
+{
+    return ref ? pages_at(pages, ref) : NULL;
+}
+
+/* `value` is framed, and padded. */
+void list_append(struct pages *pages, struct list *list, struct str value);
+
+/* Appends all of another list's values. */
+void list_extend(struct pages *pages, struct list *list, const struct pages *other_pages,
+                 struct list other);
+
+/* Fills in where each of the list's values starts, in order. */
+void list_unframe(const struct pages *pages, struct list list, const char **values);

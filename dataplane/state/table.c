@@ -6,7 +6,8 @@
 
 /* Up to here the index fits in the cache, so it is kept sparser, and nothing is prefetched. */
 #define CACHED_SLOTS (16 * 1024UL)
-#define PREFETCH_DISTANCE 12UL
+#define PREFETCH_DISTANCE 16UL
+#define SCAN_AHEAD_BYTES 2048
 
 static ALWAYS_INLINE uint64_t tag_of(key_header header)
 {
@@ -114,12 +115,12 @@ static ALWAYS_INLINE bool same_words(const uint64_t *a, const uint64_t *b, size_
     return !difference;
 }
 
-static ALWAYS_INLINE char *search(const struct table *table, struct key key)
+static ALWAYS_INLINE char *find(struct table *table, struct key key, bool adds)
 {
     for (uint64_t at = key.header;; at++) {
         uint64_t slot = table->slots[at & table->slot_mask];
         if (UNLIKELY(!slot))
-            return NULL;
+            return adds ? add_entry(table, key) : NULL;
         if (UNLIKELY((slot ^ tag_of(key.header)) >> ADDRESS_BITS))
             continue;
         uint64_t *entry = entry_in(slot);
@@ -130,42 +131,56 @@ static ALWAYS_INLINE char *search(const struct table *table, struct key key)
     }
 }
 
-static ALWAYS_INLINE char *find(struct table *table, struct key key)
+/* Nearly every key is in the slot that its hash gives, or in the next. */
+static ALWAYS_INLINE const uint64_t *slot_of(const struct table *table, struct key key, size_t next)
 {
-    char *state = search(table, key);
-    return LIKELY(state) ? state : add_entry(table, key);
+    return &table->slots[(key.header + next) & table->slot_mask];
 }
 
-static ALWAYS_INLINE uint64_t *home_slot(const struct table *table, struct key key)
+static ALWAYS_INLINE void prefetch_slots(const struct table *table, struct key key)
 {
-    return &table->slots[key.header & table->slot_mask];
+    __builtin_prefetch(slot_of(table, key, 0));
+    __builtin_prefetch(slot_of(table, key, 1));
+}
+
+/* Both ends, since it may lie across two lines. With no likely one, the table stands in. */
+static ALWAYS_INLINE void prefetch_entry(const struct table *table, struct key key)
+{
+    uint64_t home = *slot_of(table, key, 0), next = *slot_of(table, key, 1);
+    uint64_t slot = (home ^ tag_of(key.header)) >> ADDRESS_BITS ? next : home;
+    const char *entry = (slot ^ tag_of(key.header)) >> ADDRESS_BITS ? (const char *)table
+                                                                    : (const char *)entry_in(slot);
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + entry_size(table, key.header) - 1);
+}
+
+/* A key's slot is fetched two distances before it is needed, and its entry one. */
+static ALWAYS_INLINE void look_up(struct table *const *tables, size_t stride,
+                                  const struct key *keys, size_t count, char **states, bool adds)
+{
+    bool cached = !count || (tables[0] == tables[(count - 1) * stride] &&
+                             tables[0]->slot_mask < CACHED_SLOTS);
+    for (size_t i = 0; cached && i < count; i++)
+        states[i] = find(tables[i * stride], keys[i], adds);
+    for (size_t far = 0; !cached && far < count + 2 * PREFETCH_DISTANCE; far++) {
+        size_t near = far - PREFETCH_DISTANCE, i = near - PREFETCH_DISTANCE;
+        if (LIKELY(far < count))
+            prefetch_slots(tables[far * stride], keys[far]);
+        if (LIKELY(near < count))
+            prefetch_entry(tables[near * stride], keys[near]);
+        if (LIKELY(i < count))
+            states[i] = find(tables[i * stride], keys[i], adds);
+    }
 }
 
 void tables_find(struct table *const *tables, const struct key *keys, size_t count, char **states)
 {
-    size_t i = 0;
-    if (count && (tables[0] != tables[count - 1] || tables[0]->slot_mask >= CACHED_SLOTS)) {
-        for (; i + 2 * PREFETCH_DISTANCE < count; i++) {
-            size_t near = i + PREFETCH_DISTANCE, far = near + PREFETCH_DISTANCE;
-            __builtin_prefetch(home_slot(tables[far], keys[far]));
-            __builtin_prefetch(entry_in(*home_slot(tables[near], keys[near])));
-            states[i] = find(tables[i], keys[i]);
-        }
-    }
-    for (; i < count; i++)
-        states[i] = find(tables[i], keys[i]);
+    look_up(tables, 1, keys, count, states, true);
 }
 
 void table_search(const struct table *table, const struct key *keys, size_t count, char **states)
 {
-    size_t i = 0;
-    for (; table->slot_mask >= CACHED_SLOTS && i + 2 * PREFETCH_DISTANCE < count; i++) {
-        __builtin_prefetch(home_slot(table, keys[i + 2 * PREFETCH_DISTANCE]));
-        __builtin_prefetch(entry_in(*home_slot(table, keys[i + PREFETCH_DISTANCE])));
-        states[i] = search(table, keys[i]);
-    }
-    for (; i < count; i++)
-        states[i] = search(table, keys[i]);
+    look_up(&(struct table *){(struct table *)table}, 0, keys, count, states, false);
 }
 
 size_t table_scan(const struct table *table, struct table_cursor *cursor, struct key *keys,
@@ -176,6 +191,9 @@ size_t table_scan(const struct table *table, struct table_cursor *cursor, struct
         const struct page *page = &table->entries.list[cursor->page];
         uint32_t offset = cursor->offset;
         for (; count < limit && offset < page->used; count++) {
+            /* Each header says where the next is, so without this they would be waited for in turn.
+             */
+            __builtin_prefetch(page->data + offset + SCAN_AHEAD_BYTES);
             key_header header = load_u64(page->data + offset);
             states[count] = page->data + offset + 8;
             keys[count] = (struct key){header, (uint64_t *)(states[count] + table->state_size)};
