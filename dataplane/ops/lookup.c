@@ -32,7 +32,7 @@ struct lookup {
 
 static bool lookup_open(struct op *op, struct error *error)
 {
-    ((struct lookup *)op)->side_input = side_input_find(op, op->plan->lookup->side_input);
+    ((struct lookup *)op)->side_input = side_input_subscribe(op, op->plan->lookup->side_input);
     op->holding = true;
     return evaluating_open(op, error);
 }
@@ -160,9 +160,11 @@ static const struct batch *lookup_resume(struct op *op)
 /* Even with no rows to look up, an old edition is let go. */
 static void lookup_advance(struct op *op, struct progress *progress)
 {
-    (void)progress;
     struct lookup *self = (struct lookup *)op;
-    side_input_follow(self->side_input, &self->edition);
+    if (progress->epoch == EPOCH_FINAL)
+        side_input_unsubscribe(self->side_input, &self->edition);
+    else
+        side_input_follow(self->side_input, &self->edition);
 }
 
 const struct op_class lookup_op = {

@@ -10,17 +10,18 @@
 /* Filled by the worker's node's publisher, and emptied by the worker. */
 struct mailbox {
     CACHE_ALIGNED struct edition *_Atomic edition;
-    struct error *_Atomic warning;
 };
 
 struct post_office {
     size_t worker_count;
+    struct error *_Atomic warning; /* for whichever worker is still looking rows up */
     struct mailbox mailboxes[];
 };
 
 struct side_input {
     struct op op;
     struct edition *current;
+    uint32_t reader_count; /* on this worker */
 
     /* Only on a node's first worker. */
     struct store building; /* a table for each open window */
@@ -52,10 +53,9 @@ static void *share_mailboxes(const Operator *plan, const struct job *job, struct
 static void unshare_mailboxes(void *shared)
 {
     struct post_office *office = shared;
-    for (size_t i = 0; i < office->worker_count; i++) {
+    for (size_t i = 0; i < office->worker_count; i++)
         edition_release(office->mailboxes[i].edition);
-        free(office->mailboxes[i].warning);
-    }
+    free(office->warning);
     free(office);
 }
 
@@ -88,14 +88,27 @@ void side_input_warn(struct side_input *self, const char *reason)
         return;
     struct error *warning = must_zalloc(sizeof *warning);
     error_set(warning, "%s", reason);
-    free(atomic_exchange(&mailbox_of(self->op.shared, 0)->warning, warning));
+    free(atomic_exchange(&((struct post_office *)self->op.shared)->warning, warning));
 }
 
-struct side_input *side_input_find(const struct op *reader, uint32_t id)
+struct side_input *side_input_subscribe(const struct op *reader, uint32_t id)
 {
-    for (const struct vertex *vertex = reader->worker->vertices;; vertex++)
-        if (vertex->op->class == &side_input_op && vertex->op->plan->side_input->id == id)
-            return (struct side_input *)vertex->op;
+    const struct vertex *vertex = reader->worker->vertices;
+    while (vertex->op->class != &side_input_op || vertex->op->plan->side_input->id != id)
+        vertex++;
+    struct side_input *self = (struct side_input *)vertex->op;
+    self->reader_count++;
+    return self;
+}
+
+void side_input_unsubscribe(struct side_input *self, struct edition **edition)
+{
+    edition_release(*edition);
+    *edition = NULL;
+    if (--self->reader_count)
+        return;
+    edition_release(self->current);
+    self->current = NULL;
 }
 
 static void count_state(struct side_input *self)
@@ -108,9 +121,10 @@ static void count_state(struct side_input *self)
 
 void side_input_follow(struct side_input *self, struct edition **edition)
 {
-    struct mailbox *mailbox = mailbox_of(self->op.shared, op_worker_index(&self->op));
-    if (UNLIKELY(atomic_load_explicit(&mailbox->warning, memory_order_relaxed))) {
-        struct error *warning = atomic_exchange(&mailbox->warning, NULL);
+    struct post_office *office = self->op.shared;
+    struct mailbox *mailbox = mailbox_of(office, op_worker_index(&self->op));
+    struct error *warning = atomic_load_explicit(&office->warning, memory_order_relaxed);
+    if (UNLIKELY(warning) && (warning = atomic_exchange(&office->warning, NULL))) {
         op_notice(&self->op, "the side input was not refreshed, and its old rows stay: %s",
                   warning->message);
         free(warning);

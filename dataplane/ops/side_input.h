@@ -20,7 +20,10 @@ void edition_release(struct edition *edition);
 struct side_input;
 
 /* The instance on `reader`'s worker. */
-struct side_input *side_input_find(const struct op *reader, uint32_t id);
+struct side_input *side_input_subscribe(const struct op *reader, uint32_t id);
+
+/* For a reader whose input has ended, so that it keeps no old edition alive. */
+void side_input_unsubscribe(struct side_input *self, struct edition **edition);
 
 /* Swaps the caller's edition, which may be NULL, for a newer one if there is one. */
 void side_input_follow(struct side_input *self, struct edition **edition);
