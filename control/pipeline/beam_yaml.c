@@ -42,7 +42,7 @@ bool beam_yaml_open(const struct config *sections, struct graph *graph, struct g
 
 bool beam_yaml_load(struct arena *arena, const char *path, struct graph *graph, struct error *error)
 {
-    struct config sections;
+    struct config sections = {.error = error};
     struct group pipeline;
     return beam_yaml_read(arena, path, &sections, error) &&
            beam_yaml_open(&sections, graph, &pipeline) &&

@@ -85,6 +85,7 @@ static bool is_of_kinds(struct value value, uint32_t kinds)
         [VALUE_BIG_INT] = KIND__INT, [VALUE_FLOAT] = KIND__FLOAT, [VALUE_STR] = KIND__STRING,
         [VALUE_BYTES] = KIND__BYTES, [VALUE_LIST] = KIND__LIST,   [VALUE_DICT] = KIND__ROW,
     };
+    ASSERT(value.kind < LENGTH_OF(kind_of));
     return kinds >> kind_of[value.kind] & 1 ||
            (value.kind == VALUE_FLOAT && kinds >> KIND__INT & 1 && fmod(value.real, 1) == 0);
 }

@@ -8,7 +8,6 @@ files:
     3,5" disk,1e3,TRUE
 steps:
   - {type: ReadFromCsv, config: {path: in.csv}}
-beam: false
 rows:
   - {id: 1, text: 'x,"y"', price: 1.5, ok: true}
   - {id: -2, text: "two\nlines", price: 2.0, ok: false}
@@ -18,7 +17,6 @@ name: Beam's keys
 files: {in.csv: "# made by hand\na|b\n1|x#ignored|\"\n2|\"#y\"\n"}
 steps:
   - {type: ReadFromCsv, config: {path: in.csv, delimiter: "|", comment: "#", filename_column: file}}
-beam: false
 rows: [{a: 1, b: x, file: in.csv}, {a: 2, b: "#y", file: in.csv}]
 ---
 name: a plain file
@@ -152,7 +150,6 @@ steps:
 rows: [{a: 1, b: " x"}, {a: 3, b: y}]
 ---
 name: a dead letter shows the columns that nothing reads
-beam: false
 files: {in.csv: "a,b,c\n0,\"x,y\",1.5\n1,z,\n"}
 steps:
   - {type: ReadFromCsv, config: {path: in.csv}}

@@ -13,7 +13,7 @@ rows:
   - {k: 1, x: q, k0: 1, y: 20}
 ---
 name: an outer join, with fields as a list and as a mapping
-beam: false
+beam: java
 pipeline:
   transforms:
     - {type: Create, name: A, config: {elements: [{k: 1, x: p}, {k: 2, x: r}, {k: null, x: s}]}}
@@ -25,7 +25,7 @@ pipeline:
 rows: [{x: p, z: [1]}, {x: r, z: null}, {x: s, z: null}, {x: null, z: []}, {x: null, z: [4]}]
 ---
 name: three inputs on different keys, of which one is outer
-beam: false
+beam: java
 pipeline:
   transforms:
     - {type: Create, name: A, config: {elements: [{a: 1}, {a: 2}, {a: 3}]}}
@@ -41,7 +41,7 @@ pipeline:
 rows: [{a: 1, v: true}, {a: 2, v: null}, {a: 3, v: null}]
 ---
 name: rows join within their windows
-beam: false
+beam: java
 pipeline:
   transforms:
     - type: chain

@@ -1,5 +1,4 @@
 name: duplicates, nested values and nulls all come through
-beam: false
 steps:
   - type: Create
     config:

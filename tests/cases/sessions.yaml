@@ -47,7 +47,6 @@ steps:
 refused: [size, gap]
 ---
 name: a row's time and window are seconds
-beam: false
 steps:
   - {type: Create, config: {elements: [{t: 4.5}]}}
   - {type: AssignTimestamps, config: {timestamp: t}}
@@ -64,7 +63,6 @@ steps:
 rows: [{t: 1, window_string: GlobalWindow, window_type: GlobalWindow}]
 ---
 name: a row that has not been grouped has an unknown pane
-beam: false
 steps:
   - {type: Create, config: {elements: [{t: 1}]}}
   - {type: ExtractWindowingInfo, config: {fields: {p: pane_info}}}
