@@ -141,7 +141,8 @@ static void put_examples(struct buffer *out, const struct findings *findings)
     const char *text = example_field(findings, KIND__STRING);
     const char *number = example_field(findings, KIND__FLOAT);
     number = number ? number : example_field(findings, KIND__INT);
-    if (!text && !number)
+    const char *any = number ? number : text;
+    if (!any)
         return;
     buffer_printf(out,
                   "    # Steps to try. Take the # off the start of their lines.\n"
@@ -152,7 +153,7 @@ static void put_examples(struct buffer *out, const struct findings *findings)
                   "    #     group_by: [%s]\n"
                   "    #     combine:\n"
                   "    #       count: {value: %s, fn: count}\n",
-                  number ? number : text, text ? text : "", number ? number : text);
+                  any, text ? text : "", any);
     if (number)
         buffer_printf(out, "    #       total_%s: {value: %s, fn: sum}\n", number, number);
     buffer_put(out, '\n');

@@ -19,6 +19,11 @@ enum csv_state {
     CSV_STATE_COUNT,
 };
 
+static inline bool csv_states_agree(const uint8_t states[CSV_STATE_COUNT])
+{
+    return memcmp(states, states + 1, CSV_STATE_COUNT - 1) == 0;
+}
+
 /* How far an unfinished record has been scanned. Zero is its start. */
 struct csv_cursor {
     size_t scanned;

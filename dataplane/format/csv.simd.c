@@ -2,6 +2,7 @@
 
 /* Short enough that states which have met are soon scanned as one. */
 #define ADVANCE_STRETCH_BYTES 4096
+#define ADVANCE_TAIL_BYTES 16384
 
 size_t ISA_NAME(csv_split)(struct csv_marks marks, struct csv_cursor *cursor, struct str *text,
                            struct str *records, size_t limit)
@@ -51,7 +52,7 @@ static enum csv_state state_after(struct csv_marks marks, enum csv_state state, 
     return state;
 }
 
-void ISA_NAME(csv_advance)(struct csv_marks marks, struct str text, uint8_t states[CSV_STATE_COUNT])
+static void advance(struct csv_marks marks, struct str text, uint8_t states[CSV_STATE_COUNT])
 {
     for (size_t at = 0; at < text.len;) {
         struct str stretch = {text.ptr + at, text.len - at};
@@ -68,4 +69,18 @@ void ISA_NAME(csv_advance)(struct csv_marks marks, struct str text, uint8_t stat
         }
         at += stretch.len;
     }
+}
+
+/* Where there are quotes, the last few usually lead every state to the same one. */
+void ISA_NAME(csv_advance)(struct csv_marks marks, struct str text, uint8_t states[CSV_STATE_COUNT])
+{
+    uint8_t from_tail[CSV_STATE_COUNT];
+    for (int state = 0; state < CSV_STATE_COUNT; state++)
+        from_tail[state] = (uint8_t)state;
+    size_t tail = MIN(text.len / 2, ADVANCE_TAIL_BYTES);
+    advance(marks, (struct str){text.ptr + text.len - tail, tail}, from_tail);
+    if (!csv_states_agree(from_tail))
+        advance(marks, (struct str){text.ptr, text.len - tail}, states);
+    for (int i = 0; i < CSV_STATE_COUNT; i++)
+        states[i] = from_tail[states[i]];
 }

@@ -14,6 +14,7 @@ struct rows {
     size_t first;
     size_t count;
     bool has_quotes;
+    bool unusual; /* some cell may be malformed */
 };
 
 /* Stores four at a time without asking how many there are, which would be a coin toss. */
@@ -27,22 +28,27 @@ static ALWAYS_INLINE uint32_t *put_offsets(uint32_t *out, size_t base, uint64_t 
     return end;
 }
 
-/* False for a record that has a comment, bad text, or too many or too few cells. */
-static ALWAYS_INLINE bool cut_record(struct csv_marks marks, struct str record, uint32_t *ends,
-                                     size_t column_count, bool *has_quotes)
+enum cut {
+    CUT_DONE,
+    CUT_MET_QUOTE,
+    CUT_UNUSUAL, /* a comment, a stray quote, bad text, or too many or too few cells */
+};
+
+static ALWAYS_INLINE enum cut cut_record(bool has_quotes, struct csv_marks marks, struct str record,
+                                         uint32_t *ends, size_t column_count)
 {
     uint32_t *last = ends + column_count - 1;
     enum csv_state state = CSV_VALUE_START;
-    uint64_t non_ascii = 0, comments = 0, quotes = 0;
+    uint64_t non_ascii = 0, unusual = 0, quotes = 0;
     for (size_t at = 0; at < record.len && ends <= last; at += 64) {
         const char *p = record.ptr + at;
         uint64_t valid = mask_below(record.len - at), delimiters;
         for (unsigned i = 0; i < 64; i += BLOCK_BYTES)
             non_ascii |= block_non_ascii(block_load(p + i)) << i & valid;
-        if (*has_quotes) {
+        if (has_quotes) {
             struct csv_block found = csv_scan(marks, state, p, record.len - at);
             delimiters = found.delimiters;
-            comments |= found.comments;
+            unusual |= found.unusual;
             state = found.state;
         } else {
             delimiters = match_64(p, marks.delimiter) & valid;
@@ -51,27 +57,41 @@ static ALWAYS_INLINE bool cut_record(struct csv_marks marks, struct str record, 
         ends = put_offsets(ends, at, delimiters);
     }
     *ends = (uint32_t)record.len;
-    if (UNLIKELY(quotes || ends != last || comments)) {
-        *has_quotes = true;
-        return false;
-    }
-    return LIKELY(!non_ascii) || utf8_valid_prefix(record) == record.len;
+    if (UNLIKELY(quotes))
+        return CUT_MET_QUOTE;
+    bool usual = ends == last && !unusual && state != CSV_QUOTED &&
+                 (LIKELY(!non_ascii) || utf8_valid_prefix(record) == record.len);
+    return usual ? CUT_DONE : CUT_UNUSUAL;
 }
 
-/* Until it meets something unusual, a block is cut as if there were no such thing as a quote. */
-static void cut_rows(struct rows *rows)
+/* Cuts the block's rows from the one at `index`, and returns the index at which it stopped. */
+static ALWAYS_INLINE size_t cut_rows_from(bool has_quotes, struct rows *rows, size_t index)
 {
     struct csv_decoder *d = rows->decoder;
     const struct csv_marks marks = d->marks;
-    const size_t column_count = d->column_count;
-    bool has_quotes = marks.comment;
-    uint32_t *ends = d->ends;
-    for (size_t row = rows->first; row < rows->first + rows->count; row++, ends += column_count) {
+    const size_t column_count = d->column_count, count = rows->count;
+    const struct str *records = rows->records + rows->first;
+    for (; index < count; index++) {
+        uint32_t *ends = d->ends + index * (column_count + 1);
         *ends++ = UINT32_MAX;
-        if (UNLIKELY(!cut_record(marks, rows->records[row], ends, column_count, &has_quotes)))
-            csv_cut_record(d, rows->records[row], ends, rows->faults, row);
+        enum cut cut = cut_record(has_quotes, marks, records[index], ends, column_count);
+        if (UNLIKELY(cut == CUT_MET_QUOTE))
+            break;
+        if (UNLIKELY(cut == CUT_UNUSUAL)) {
+            csv_cut_record(d, records[index], ends, rows->faults, rows->first + index);
+            rows->unusual = true;
+        }
     }
-    rows->has_quotes = has_quotes;
+    return index;
+}
+
+/* Until it meets a quote, a block is cut as if there were no such thing. */
+static void cut_rows(struct rows *rows)
+{
+    rows->unusual = false;
+    size_t plain = rows->decoder->marks.comment ? 0 : cut_rows_from(false, rows, 0);
+    rows->has_quotes = plain < rows->count;
+    cut_rows_from(true, rows, plain);
 }
 
 /* With `any_fraction` unset, 1.234 is left alone, because the point may group its digits. */
@@ -159,7 +179,7 @@ static bool convert_column(const struct rows *rows, size_t column, struct vec *c
     const Type *type = field < 0 ? NULL : plan->schema->fields[field]->type;
     bool anything_goes = !values->type && (!type || plan->origin == SCHEMA_ORIGIN__SAMPLED ||
                                            (type->kind == KIND__STRING && type->nullable));
-    if (anything_goes && !rows->has_quotes)
+    if (anything_goes && !rows->unusual)
         return true;
     switch (anything_goes ? KIND__STRING : type->kind) {
     case KIND__STRING:

@@ -38,13 +38,14 @@ struct csv_block {
     uint64_t delimiters;
     uint64_t line_ends;
     uint64_t comments; /* every byte of them */
+    uint64_t unusual;  /* if none, no value goes on after its closing quote */
     enum csv_state state;
 };
 
 static NOINLINE __attribute__((unused)) struct csv_block
 csv_scan_bytes(struct csv_marks marks, enum csv_state state, const char *p, size_t count)
 {
-    struct csv_block found = {.state = state};
+    struct csv_block found = {.unusual = 1, .state = state};
     for (size_t i = 0; i < count; i++) {
         found.state = csv_step(marks, found.state, p[i]);
         bool separates = found.state == CSV_VALUE_START;
@@ -84,15 +85,20 @@ static ALWAYS_INLINE struct csv_block csv_scan(struct csv_marks marks, enum csv_
             return csv_scan_bytes(marks, state, p, count);
     }
 
-    struct csv_block found = {delimiters & ~inside, line_ends & ~inside, 0, CSV_QUOTED};
-    if (!(inside >> 63)) {
-        size_t last = count - 1;
+    uint64_t after_closing = (quotes & ~inside) << 1 | (state == CSV_AFTER_QUOTE);
+    uint64_t bare = ~(separators | quotes | inside);
+    size_t last = count - 1;
+    if (UNLIKELY(csv_is_space(marks, p[last]))) {
         uint64_t starts = separators << 1 | (state == CSV_VALUE_START);
         uint64_t spaces = (match_64(p, ' ') | match_64(p, '\t')) & ~delimiters;
         /* The carry runs through each stretch of spaces that starts a value, and clears it. */
-        uint64_t leading_spaces = spaces & ~(spaces + (starts & spaces));
-        found.state = CSV_BARE * (~(separators | leading_spaces | quotes) >> last & 1) +
-                      CSV_AFTER_QUOTE * (quotes >> last & 1);
+        bare &= ~spaces | (spaces + (starts & spaces));
     }
-    return found;
+    return (struct csv_block){
+        .delimiters = delimiters & ~inside,
+        .line_ends = line_ends & ~inside,
+        .unusual = after_closing & ~(separators | quotes) & valid,
+        .state = CSV_BARE * (bare >> last & 1) + CSV_QUOTED * (inside >> last & 1) +
+                 CSV_AFTER_QUOTE * ((quotes & ~inside) >> last & 1),
+    };
 }

@@ -82,7 +82,7 @@ static bool ends_row(struct documents *state, char byte)
 static bool is_one_line(const char *start, const char *end)
 {
     start = skip_space(start, end);
-    return !memchr(start, '\n', (size_t)(end - start));
+    return start >= end || !memchr(start, '\n', (size_t)(end - start));
 }
 
 /* An unindented object after an unfinished line is the next row: that line was cut off. */

@@ -59,18 +59,13 @@ static bool cross_again(struct seams *seams, size_t range, struct error *error)
     return crossed;
 }
 
-static bool forgets_its_start(union crossing crossing)
-{
-    return memcmp(crossing.states, crossing.states + 1, CSV_STATE_COUNT - 1) == 0;
-}
-
 bool seams_state(struct seams *seams, size_t range, enum csv_state *state, struct error *error)
 {
     size_t first = range;
     while (first) {
         if (!seams->crossings[--first] && !cross_again(seams, first, error))
             return false;
-        if (forgets_its_start((union crossing){seams->crossings[first]}))
+        if (csv_states_agree((union crossing){seams->crossings[first]}.states))
             break;
     }
     *state = CSV_VALUE_START;
