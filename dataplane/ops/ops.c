@@ -53,9 +53,9 @@ const struct op_class *op_class_of(const Operator *plan)
     case OPERATOR__KIND_UDP_SINK:
         return udp_sink_class(plan->udp_sink);
     case OPERATOR__KIND_UDP_SOURCE:
+        return udp_source_class(plan->udp_source);
     case OPERATOR__KIND_VALIDATE:
         return &validate_op;
-        return udp_source_class(plan->udp_source);
     default:
         UNREACHABLE();
     }
