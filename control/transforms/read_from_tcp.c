@@ -2,6 +2,7 @@
 #include "control/transforms/metadata.h"
 #include "control/transforms/transforms.h"
 #include "control/transforms/udp_settings.h"
+#include "dataplane/format/binary.h"
 
 static bool plan_read_from_tcp(struct planning *p)
 {
@@ -14,10 +15,11 @@ static bool plan_read_from_tcp(struct planning *p)
     if (!config_ok(config) || !format_of_messages(p, &format))
         return false;
     Format kind = format.syntax->format;
-    if (kind == FORMAT__BINARY)
+    source->packed = format.syntax->layout;
+    if (source->packed && !binary_shows_size(source->packed))
         return config_fail(config, config_get(config, "layout"),
-                           "ReadFromTcp reads lines. For packed records, pipe the connection into "
-                           "ReadFromFiles with `path: \"-\"` and `follow: true`.");
+                           "on a connection, nothing would show where a message ends. Give the "
+                           "layout a `count`, or no `header`.");
     source->lines = true;
     source->skips_blank_lines = kind == FORMAT__JSON_OBJECT || kind == FORMAT__CSV;
     Type *record = format_record_type(p->arena);
@@ -27,7 +29,7 @@ static bool plan_read_from_tcp(struct planning *p)
     char endpoint[ENDPOINT_TEXT_MAX];
     endpoint_format(endpoint, ip_of(source->address), (uint16_t)source->port);
     planning_claim(p, arena_printf(p->arena, "TCP on %s", endpoint), config_get(config, "port"));
-    planning_explain(p, "listens on %s, and reads lines on one worker", endpoint);
+    planning_explain(p, "listens on %s, and reads on one worker", endpoint);
     planning_add(p, OPERATOR__KIND_TCP_SOURCE, record, COLUMNS_NONE)->tcp_source = source;
     p->rows.unbounded = true;
     return config_ok(config) && format_plan_decode(p, &format);

@@ -9,9 +9,12 @@
 #define INBOX_BYTES (256 * KIB)
 #define BYTE_ORDER_MARK STR("\xef\xbb\xbf")
 
-static const struct fault cut_off = {REASON__TRUNCATED, "the connection was cut in mid-line"};
+static const struct fault cut_off = {REASON__TRUNCATED,
+                                     "the connection was cut before this was complete"};
 static const struct fault too_long = {
     REASON__TOO_LARGE, "the line is too long to hold; this is its start, and the rest is skipped"};
+static const struct fault endless = {
+    REASON__TOO_LARGE, "the message is too long to hold, so its connection was closed"};
 
 void inbox_reset(struct inbox *inbox)
 {
@@ -57,7 +60,35 @@ static void end_line(struct connection *c, struct inbox *inbox, const struct fau
     c->unfinished = (struct buffer){0};
 }
 
-static void take_bytes(struct connection *c, struct inbox *inbox, struct str bytes)
+static bool holds_too_much(const struct connection *c, const struct inbox *inbox)
+{
+    /* Short lines are spared, so that a few greedy clients cannot spoil those of the others. */
+    return c->unfinished.len > MAX_ROW_BYTES ||
+           (inbox->unfinished_bytes > MAX_UNFINISHED_LINES_BYTES &&
+            c->unfinished.len > MAX_UNFINISHED_LINES_BYTES / MAX_CONNECTIONS);
+}
+
+/* After a message that cannot be held, nothing shows where the next begins. */
+static enum connection_state take_packed(struct connection *c, struct inbox *inbox,
+                                         struct str bytes)
+{
+    extend_line(c, inbox, bytes);
+    struct str rest = buffer_view(&c->unfinished), message;
+    while (binary_split(&inbox->packed, &rest, &message, 1))
+        ;
+    if (rest.len < c->unfinished.len) {
+        c->unfinished.len -= rest.len;
+        inbox->unfinished_bytes -= rest.len;
+        end_line(c, inbox, NULL);
+        extend_line(c, inbox, rest);
+    } else if (holds_too_much(c, inbox)) {
+        end_line(c, inbox, &endless);
+        return CONNECTION_ENDED;
+    }
+    return CONNECTION_BUSY;
+}
+
+static void take_lines(struct connection *c, struct inbox *inbox, struct str bytes)
 {
     const char *start = bytes.ptr, *end = bytes.ptr + bytes.len;
     const char *last = memrchr(start, '\n', bytes.len);
@@ -71,10 +102,7 @@ static void take_bytes(struct connection *c, struct inbox *inbox, struct str byt
         add_run(c, inbox, str_between(start, last + 1), NULL);
     extend_line(c, inbox, str_between(last ? last + 1 : start, end));
 
-    /* Short lines are spared, so that a few greedy clients cannot spoil those of the others. */
-    bool crowded = inbox->unfinished_bytes > MAX_UNFINISHED_LINES_BYTES &&
-                   c->unfinished.len > MAX_UNFINISHED_LINES_BYTES / MAX_CONNECTIONS;
-    if (!last && (c->unfinished.len > MAX_ROW_BYTES || crowded)) {
+    if (!last && holds_too_much(c, inbox)) {
         end_line(c, inbox, &too_long);
         c->skipping = true;
     }
@@ -91,16 +119,19 @@ enum connection_state connection_read(struct connection *c, struct inbox *inbox,
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
         return CONNECTION_QUIET;
     if (count <= 0) {
-        end_line(c, inbox, count ? &cut_off : NULL);
+        end_line(c, inbox, count || inbox->packed.layout ? &cut_off : NULL);
         return CONNECTION_ENDED;
     }
     bytes.len = (size_t)count;
     text->len += bytes.len + 1;
-    if (!c->received_bytes && str_starts_with(bytes, BYTE_ORDER_MARK))
-        bytes = str_between(bytes.ptr + BYTE_ORDER_MARK.len, bytes.ptr + bytes.len);
+    bool is_first = !c->received_bytes;
     c->received_bytes += (uint64_t)count;
     inbox->received_bytes += (uint64_t)count;
-    take_bytes(c, inbox, bytes);
+    if (inbox->packed.layout)
+        return take_packed(c, inbox, bytes);
+    if (is_first && str_starts_with(bytes, BYTE_ORDER_MARK))
+        bytes = str_between(bytes.ptr + BYTE_ORDER_MARK.len, bytes.ptr + bytes.len);
+    take_lines(c, inbox, bytes);
     return CONNECTION_BUSY;
 }
 

@@ -1,7 +1,9 @@
-/* One client's bytes, cut into runs of whole lines. Each run is then treated as a datagram. */
+/* One client's bytes, cut into runs of whole lines or packed messages. Each run is then treated as
+ * a datagram. */
 #pragma once
 
 #include "dataplane/base/buffer.h"
+#include "dataplane/format/binary.h"
 #include "dataplane/net/datagram.h"
 
 #define INBOX_CONNECTIONS 64
@@ -14,7 +16,8 @@ struct inbox {
     struct buffer joined[2 * INBOX_CONNECTIONS]; /* lines that came in several parts */
     size_t joined_count;
     uint64_t received_bytes;
-    size_t unfinished_bytes; /* in all connections; not reset */
+    size_t unfinished_bytes;     /* in all connections; not reset */
+    struct binary_walker packed; /* its layout is set if the bytes are not lines */
 };
 
 struct connection {

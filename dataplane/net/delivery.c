@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dataplane/format/binary.h"
 #include "dataplane/format/json_encode.h"
 
 static bool is_captured(const struct datagram_records *records)
@@ -105,6 +106,27 @@ static struct times make_timestamps(struct arena *arena, const struct datagram_r
     return (struct times){.each = each};
 }
 
+/* As delivery_cut(), for runs of whole packed messages. */
+static void cut_packed(struct datagram_records *records, struct delivery *delivery)
+{
+    struct binary_walker walker = {.layout = records->plan->packed};
+    for (records->count = 0; delivery->next < delivery->end && records->count < BATCH_ROWS;) {
+        const struct datagram *run = delivery->next;
+        struct str rest = {run->payload + delivery->offset, run->length - delivery->offset};
+        struct str *message = &records->texts[records->count];
+        *message = rest;
+        if (!run->fault)
+            binary_split(&walker, &rest, message, 1);
+        records->any_fault |= run->fault != NULL;
+        records->datagrams[records->count++] = run;
+        delivery->offset += (uint32_t)message->len;
+        if (delivery->offset == run->length) {
+            delivery->next++;
+            delivery->offset = 0;
+        }
+    }
+}
+
 void delivery_emit(struct op *op, const UdpSource *plan, struct delivery *delivery)
 {
     struct arena *arena = op_scratch(op);
@@ -112,7 +134,7 @@ void delivery_emit(struct op *op, const UdpSource *plan, struct delivery *delive
     records->plan = plan;
     records->received_us = delivery->received_us;
     records->any_fault = false;
-    ISA_PICK(delivery_cut)(records, delivery);
+    (records->plan->packed ? cut_packed : ISA_PICK(delivery_cut))(records, delivery);
 
     struct batch *batch =
         batch_new(arena, op->plan->type, make_columns(op, records), records->count);

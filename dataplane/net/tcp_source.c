@@ -50,6 +50,7 @@ static bool source_open(struct op *op, struct error *error)
     struct tcp_source *self = (struct tcp_source *)op;
     self->listener = self->events = -1;
     TAILQ_INIT(&self->clients);
+    self->inbox.packed.layout = op->plan->tcp_source->packed;
     if (!op_is_sole_reader(op))
         return true;
 

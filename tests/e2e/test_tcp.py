@@ -137,3 +137,16 @@ def test_a_port_in_use_is_reported(millrace, port):
     with socket.create_server(("127.0.0.1", port)):
         result = millrace.run(chain(step("ReadFromTcp", port=port), PRINT), status=1)
     assert "cannot bind" in result.stderr
+
+
+def test_packed_records_may_arrive_in_pieces(millrace, port, connect):
+    layout = {"length": "u8", "fields": [{"name": "n", "type": "u16", "decimals": 1}]}
+    job = listen(millrace, port, source={"layout": layout})
+    client = connect()
+    client.sendall(b"\2\0\n\1x\2\0")
+    job.wait_for(lambda: job.rows)
+    client.sendall(b"\5" + b"\2\0\0" * 3000 + b"\2\1")
+    client.close()
+    job.wait_for(lambda: len(job.rows) == 3002)
+    assert [row["n"] for row in job.drain(3).rows] == [1.0, 0.5] + [0.0] * 3000
+    assert [payload(letter) for letter in millrace.dead_letters] == [b"\1x", b"\2\1"]
