@@ -60,6 +60,11 @@ void csv_cut_record(struct csv_decoder *d, struct str record, uint32_t *ends, st
         struct str cell = d->cells[MIN(i, count - 1)];
         ends[i] = (uint32_t)(cell.ptr + cell.len - record.ptr);
     }
+    for (size_t i = 0; i < MIN(count, d->column_count); i++) {
+        const char *problem = csv_unquote(faults->arena, d->cells[i]).problem;
+        if (problem)
+            faults_add(faults, row, REASON__UNPARSABLE, "value %zu %s", i + 1, problem);
+    }
     size_t used = ends[d->column_count - 1];
     if (valid < record.len)
         faults_add(faults, row, REASON__UNPARSABLE, "invalid UTF-8 at byte %zu", valid + 1);
@@ -120,8 +125,9 @@ static void explain_misfit(const Field *field, struct str text, struct csv_value
 
 /* Returns false, having stored and reported nothing, for a value that does not fit a sample. */
 static bool convert(const struct csv_decoder *d, const Field *field, struct str raw,
-                    struct csv_cell cell, struct vec *values, struct faults *faults, size_t row)
+                    struct vec *values, struct faults *faults, size_t row)
 {
+    struct csv_cell cell = csv_unquote(faults->arena, raw);
     const CsvDialect *dialect = d->plan->syntax->csv;
     Kind kind = field->type->kind;
     bool sampled = d->plan->origin == SCHEMA_ORIGIN__SAMPLED;
@@ -155,16 +161,11 @@ static bool convert(const struct csv_decoder *d, const Field *field, struct str 
 bool csv_convert_cell(const struct csv_decoder *d, size_t column, struct str raw,
                       struct vec *values, struct faults *faults, size_t row)
 {
-    struct csv_cell cell = csv_unquote(faults->arena, raw);
-    if (cell.problem)
-        faults_add(faults, row, REASON__UNPARSABLE, "value %zu %s", column + 1, cell.problem);
     if (faults_has(faults, row)) {
         vec_set_null(faults->arena, values, faults->row_count, row);
         return true;
     }
-    int field = d->fields[column];
-    return field < 0 || (!values->type && d->plan->origin == SCHEMA_ORIGIN__SAMPLED) ||
-           convert(d, d->plan->schema->fields[field], raw, cell, values, faults, row);
+    return convert(d, d->plan->schema->fields[d->fields[column]], raw, values, faults, row);
 }
 
 struct vec csv_decode_field(struct csv_decoder *d, struct arena *arena, struct str record,

@@ -14,7 +14,6 @@ struct rows {
     size_t first;
     size_t count;
     bool has_quotes;
-    bool unusual; /* some cell may be malformed */
 };
 
 /* Stores four at a time without asking how many there are, which would be a coin toss. */
@@ -77,10 +76,8 @@ static ALWAYS_INLINE size_t cut_rows_from(bool has_quotes, struct rows *rows, si
         enum cut cut = cut_record(has_quotes, marks, records[index], ends, column_count);
         if (UNLIKELY(cut == CUT_MET_QUOTE))
             break;
-        if (UNLIKELY(cut == CUT_UNUSUAL)) {
+        if (UNLIKELY(cut == CUT_UNUSUAL))
             csv_cut_record(d, records[index], ends, rows->faults, rows->first + index);
-            rows->unusual = true;
-        }
     }
     return index;
 }
@@ -88,7 +85,6 @@ static ALWAYS_INLINE size_t cut_rows_from(bool has_quotes, struct rows *rows, si
 /* Until it meets a quote, a block is cut as if there were no such thing. */
 static void cut_rows(struct rows *rows)
 {
-    rows->unusual = false;
     size_t plain = rows->decoder->marks.comment ? 0 : cut_rows_from(false, rows, 0);
     rows->has_quotes = plain < rows->count;
     cut_rows_from(true, rows, plain);
@@ -175,13 +171,15 @@ static bool convert_column(const struct rows *rows, size_t column, struct vec *c
 {
     const Decode *plan = rows->decoder->plan;
     int field = rows->decoder->fields[column];
-    struct vec *values = field < 0 ? &(struct vec){0} : &columns[field];
-    const Type *type = field < 0 ? NULL : plan->schema->fields[field]->type;
-    bool anything_goes = !values->type && (!type || plan->origin == SCHEMA_ORIGIN__SAMPLED ||
-                                           (type->kind == KIND__STRING && type->nullable));
-    if (anything_goes && !rows->unusual)
+    if (field < 0)
         return true;
-    switch (anything_goes ? KIND__STRING : type->kind) {
+    struct vec *values = &columns[field];
+    const Type *type = plan->schema->fields[field]->type;
+    bool takes_anything =
+        plan->origin == SCHEMA_ORIGIN__SAMPLED || (type->kind == KIND__STRING && type->nullable);
+    if (!values->type && takes_anything)
+        return true;
+    switch (type->kind) {
     case KIND__STRING:
         return convert_cells(KIND__STRING, false, rows, column, values);
     case KIND__INT:

@@ -193,7 +193,7 @@ static const struct row *choose_by_shape(const struct reading *r)
         return first;
     /* What would be the header looks like data. */
     if (row->values)
-        return first->filled == 1 && (row->after_gap || first->width > 1) ? NULL : first;
+        return first->filled == 1 ? NULL : first;
 
     bool values_below = false;
     for (const struct row *below = row + 1; below < end; below++)
