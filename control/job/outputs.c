@@ -235,8 +235,9 @@ static bool publish_sink(const struct publication *p, PreparedFile **pieces, siz
     const char **written = NULL;
     size_t written_count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_names(pieces[first], pieces[end]) == 0)
+        do
             end++;
+        while (end < count && compare_names(pieces[first], pieces[end]) == 0);
         size_t ready = choose_ready(p, pieces + first, end - first);
         bool each = sink->rolls && sink->shards && !sink->windowed;
         if (ready && !(measure(pieces + first, ready, p->error) &&

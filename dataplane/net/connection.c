@@ -111,18 +111,17 @@ static void take_lines(struct connection *c, struct inbox *inbox, struct str byt
 enum connection_state connection_read(struct connection *c, struct inbox *inbox, size_t sharers)
 {
     struct buffer *text = &inbox->text;
-    if (!text->data)
-        buffer_reserve(text, INBOX_BYTES);
+    size_t left = INBOX_BYTES - text->len;
+    char *room = buffer_reserve(text, left);
     /* The byte after a run may be overwritten, so it is left free. */
-    struct str bytes = {text->data + text->len, (INBOX_BYTES - text->len) / sharers - 1};
-    ssize_t count = recv(c->fd, text->data + text->len, bytes.len, 0);
+    ssize_t count = recv(c->fd, room, left / sharers - 1, 0);
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
         return CONNECTION_QUIET;
     if (count <= 0) {
         end_line(c, inbox, count || inbox->packed.layout ? &cut_off : NULL);
         return CONNECTION_ENDED;
     }
-    bytes.len = (size_t)count;
+    struct str bytes = {room, (size_t)count};
     text->len += bytes.len + 1;
     bool is_first = !c->received_bytes;
     c->received_bytes += (uint64_t)count;
