@@ -99,6 +99,9 @@ Expr *check_attribute(struct checker *checker, const struct syntax *syntax)
     const char *if_none = no_attribute(arena, syntax->name);
     if (expr_kind(owner) == KIND__ROW)
         return field_of(checker, syntax->at, owner, syntax->name, if_none);
+    /* Beam's Timestamp is a float of seconds here, and this is how pipelines take it apart. */
+    if (expr_kind(owner) == KIND__FLOAT && strcmp(syntax->name, "micros") == 0)
+        return expr_event_time(arena, owner, NULL);
     if (!may_be(owner, KIND__MAP))
         return REFUSE(
             checker, syntax->at, "%s has no field '%s'. %s", python_type(owner->type), syntax->name,

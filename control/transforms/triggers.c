@@ -247,7 +247,9 @@ const char *trigger_describe(struct arena *arena, const Trigger *trigger)
     bool watermark = trigger->kind == TRIGGER_KIND__AFTER_WATERMARK;
     for (size_t i = 0; i < trigger->n_parts; i++)
         parts = arena_printf(arena, "%s%s%s%s", parts, i ? ", " : "",
-                             watermark ? KEYS("early: ", "late: ")[i] : "",
+                             !watermark ? ""
+                             : i        ? "late: "
+                                        : "early: ",
                              trigger_describe(arena, trigger->parts[i]));
     if (trigger->kind == TRIGGER_KIND__REPEATEDLY)
         return arena_printf(arena, "{%s: %s}", name, parts);

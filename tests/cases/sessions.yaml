@@ -56,6 +56,15 @@ rows:
   - {t: 4.5, timestamp: 4.5, window_start: 0.0, window_end: 5.0}
   - {t: 4.5, timestamp: 4.5, window_start: 3.0, window_end: 8.0}
 ---
+name: a time has microseconds
+steps:
+  - {type: Create, config: {elements: [{t: 1700000004.25}]}}
+  - {type: AssignTimestamps, config: {timestamp: t}}
+  - {type: WindowInto, windowing: {type: fixed, size: 10s}}
+  - {type: ExtractWindowingInfo}
+  - {type: MapToFields, config: {language: python, fields: {at: timestamp.micros, to: float(window_end)}}}
+rows: [{at: 1700000004250000, to: 1700000010.0}]
+---
 name: the global window's names
 steps:
   - {type: Create, config: {elements: [{t: 1}]}}
