@@ -24,6 +24,13 @@ static const FileSink *file_sink_at(const Plan *plan, size_t index)
     return op->kind_case == OPERATOR__KIND_FILE_SINK ? op->file_sink : NULL;
 }
 
+static const UdpSink *capture_sink_of(const Operator *op)
+{
+    bool is_capture =
+        op->kind_case == OPERATOR__KIND_UDP_SINK && op->udp_sink->attachment->via == VIA__CAPTURE;
+    return is_capture ? op->udp_sink : NULL;
+}
+
 void sweep_temporaries(const struct identity *identity, const char *folder)
 {
     DIR *entries = opendir(folder);
@@ -37,18 +44,23 @@ void sweep_temporaries(const struct identity *identity, const char *folder)
 
 static void sweep_sinks(const struct outputs *outputs)
 {
+    struct arena arena = {0};
     for (size_t i = 0; i < outputs->plan->n_operators; i++) {
+        const UdpSink *capture = capture_sink_of(outputs->plan->operators[i]);
+        if (capture)
+            sweep_temporaries(outputs->identity, path_folder(&arena, capture->attachment->name));
         const FileSink *sink = file_sink_at(outputs->plan, i);
         if (sink)
             sweep_temporaries(outputs->identity, sink->folder);
         if (sink && strcmp(sink->temporary_folder, sink->folder) != 0)
             sweep_temporaries(outputs->identity, sink->temporary_folder);
     }
+    arena_free(&arena);
 }
 
 static bool make_folders(struct arena *arena, const Operator *op, struct error *error)
 {
-    if (op->kind_case == OPERATOR__KIND_UDP_SINK && op->udp_sink->attachment->via == VIA__CAPTURE)
+    if (capture_sink_of(op))
         return folder_make(arena, path_folder(arena, op->udp_sink->attachment->name), 0777, error);
     return op->kind_case != OPERATOR__KIND_FILE_SINK ||
            (folder_make(arena, op->file_sink->folder, 0777, error) &&
@@ -269,6 +281,9 @@ bool outputs_commit(struct outputs *outputs, uint64_t epoch, struct commit *comm
             end++;
         if (p.sink && (p.sink->rolls || epoch == EPOCH_FINAL))
             published = publish_sink(&p, count ? pieces + first : NULL, end - first);
+        const UdpSink *capture = capture_sink_of(outputs->plan->operators[i]);
+        if (capture && *capture->temporary_path && epoch == EPOCH_FINAL)
+            commit_rename(commit, capture->temporary_path, capture->attachment->name);
     }
     outputs->piece_count = 0;
     for (size_t i = 0; i < count; i++)

@@ -62,9 +62,12 @@ static bool plan_step(struct planner *planner, size_t index, struct error *error
     struct planning p = {
         .config = config_of(planner, index, error), .arena = planner->arena, .planner = planner};
     planner->step = index;
+    size_t first_op = planner->op_count;
     if (!gather_inputs(&p) || !step->transform->plan(&p) || !config_ok(&p.config))
         return false;
     step->rows = p.rows;
+    for (size_t i = first_op; i < planner->op_count; i++)
+        planner->ops[i].op->unbounded = p.rows.unbounded;
     planner->planned->plan->streaming |= p.rows.unbounded;
     if (step->transform->role != TRANSFORM_SINK && !p.rows.shapeless)
         planner->planned->notes[index].output = p.rows.type;

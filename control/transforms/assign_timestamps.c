@@ -8,6 +8,7 @@ static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
     const struct node *given = config_get(&p->config, "max_out_of_orderness");
     assign->live = p->rows.unbounded && (given || !p->rows.unordered);
     assign->tracks_watermark = assign->live || given;
+    assign->disorder_given = given != NULL;
     assign->max_out_of_orderness_us =
         config_duration_us(&p->config, "max_out_of_orderness", DEFAULT_OUT_OF_ORDERNESS_US);
     if (assign->max_out_of_orderness_us < 0)

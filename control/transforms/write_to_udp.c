@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <netinet/ether.h>
 
 #include "control/transforms/formats.h"
@@ -74,6 +76,12 @@ static bool plan_write_to_udp(struct planning *p)
         const struct node *at = config_get(&p->config, "pcap");
         planning_claim(p, udp_describe(p->arena, sink->attachment), at);
         planning_replaces_file(p, path, at);
+        struct stat status;
+        const char *slash = strrchr(path, '/');
+        if (!p->rows.unbounded && (lstat(path, &status) < 0 || S_ISREG(status.st_mode)))
+            sink->temporary_path =
+                arena_printf(p->arena, "%.*s%scapture", slash ? (int)(slash + 1 - path) : 0, path,
+                             planning_temporary_prefix(p));
     }
     if (!config_ok(&p->config) || !format_plan_encode(p, format, MEDIUM_MESSAGES))
         return false;

@@ -91,11 +91,15 @@ static enum read_result read_more(struct records *r, struct error *error)
     size = MIN(MAX(size, r->text.len), MAX_ROW_BYTES + 1 - r->text.len);
     bool stopped = r->stop_offset && r->reader.offset >= r->stop_offset;
     enum read_result result = stopped ? READ_END : reader_read(&r->reader, &r->text, size, error);
-    if (result == READ_WAIT && r->stop_offset)
+    if (result == READ_WAIT && r->stop_offset) {
         result = READ_END;
+        stopped = true;
+    }
     r->quiet = result == READ_WAIT;
     if (result == READ_END) {
         r->ended = true;
+        r->stopped_in_line =
+            stopped && r->syntax->lines && r->text.len && r->text.data[r->text.len - 1] != '\n';
         if (r->syntax->lines &&
             (r->oversized || (r->text.len && r->text.data[r->text.len - 1] != '\n')))
             buffer_put(&r->text, '\n');

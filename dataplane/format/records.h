@@ -37,6 +37,7 @@ struct records {
     bool seeking_start; /* inside a line that belongs to the range before */
     bool oversized;
     bool ended;
+    bool stopped_in_line; /* `stop_offset` ended it, part way through a line */
 };
 
 /* The reader keeps both pointers. */

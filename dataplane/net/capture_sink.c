@@ -21,23 +21,37 @@ static bool append(int fd, struct str bytes, const UdpSink *plan, struct error *
            error_set(error, "cannot write %s: there is no room left", plan->attachment->name);
 }
 
-static void *capture_sink_share(const Operator *plan, const struct job *job, struct error *error)
+/* A stream only adds, so it goes on with a capture that it wrote before. */
+static bool start_capture(int fd, const UdpSink *plan, struct error *error)
+{
+    struct pcap_header found, header = {
+                                  .magic = PCAP_MAGIC_US,
+                                  .major_version = 2,
+                                  .minor_version = 4,
+                                  .snap_length = PCAP_MAX_FRAME,
+                                  .link = PCAP_LINK_ETHERNET,
+                              };
+    struct str bytes = {(const char *)&header, sizeof header};
+    ssize_t count = pread(fd, &found, sizeof found, 0);
+    if (count <= 0)
+        return append(fd, bytes, plan, error);
+    return str_equal((struct str){(const char *)&found, (size_t)count}, bytes) ||
+           error_set(error, "%s exists, and is not a capture that a stream can add to",
+                     plan->attachment->name);
+}
+
+static void *capture_sink_share(const Operator *op, const struct job *job, struct error *error)
 {
     (void)job;
-    const char *path = plan->udp_sink->attachment->name;
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    const UdpSink *plan = op->udp_sink;
+    const char *path = *plan->temporary_path ? plan->temporary_path : plan->attachment->name;
+    int fd =
+        open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | (op->unbounded ? 0 : O_TRUNC), 0666);
     if (fd < 0) {
         error_set(error, "cannot create %s: %m", path);
         return NULL;
     }
-    struct pcap_header header = {
-        .magic = PCAP_MAGIC_US,
-        .major_version = 2,
-        .minor_version = 4,
-        .snap_length = PCAP_MAX_FRAME,
-        .link = PCAP_LINK_ETHERNET,
-    };
-    if (!append(fd, (struct str){(const char *)&header, sizeof header}, plan->udp_sink, error)) {
+    if (!start_capture(fd, plan, error)) {
         close(fd);
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include "dataplane/data/range.h"
 #include "dataplane/ops/evaluating.h"
 #include "dataplane/ops/ops.h"
+#include "dataplane/runtime/job.h"
 #include "include/bounds.h"
 
 /* A step ahead that is believed at once, even when no disorder at all is allowed. */
@@ -22,6 +23,8 @@ struct frontier {
 
 struct assign_timestamps {
     struct evaluating evaluating;
+    bool live; /* these two are the plan's, for the rows that this copy gets */
+    bool tracks_watermark;
     uint32_t partition;
     int64_t watermark;
     int64_t believed; /* the greatest time that is no lone outlier */
@@ -47,9 +50,22 @@ static void start_partition(struct assign_timestamps *self, uint32_t partition)
     self->watermark = self->believed = self->previous = TIME_MIN;
 }
 
+/* A step that merges files into a stream has a copy in the stage of each. */
+static bool is_fed_by_stream(const struct op *op)
+{
+    const Operator *above = op->plan;
+    while (above->unbounded && above->n_inputs == 1)
+        above = op->job->plan->operators[above->inputs[0]->producer];
+    return above->unbounded;
+}
+
 static bool assign_open(struct op *op, struct error *error)
 {
-    start_partition((struct assign_timestamps *)op, 0);
+    struct assign_timestamps *self = (struct assign_timestamps *)op;
+    const AssignTimestamps *plan = op->plan->assign_timestamps;
+    self->live = plan->live && is_fed_by_stream(op);
+    self->tracks_watermark = plan->tracks_watermark && (self->live || plan->disorder_given);
+    start_partition(self, 0);
     return evaluating_open(op, error);
 }
 
@@ -99,11 +115,10 @@ static enum process_result assign_process(struct op *op, const struct batch *bat
     stamped->timestamps.each = evaluate_all(op, batch, &faults)->ints;
     stamped->arrivals = (struct times){.all = TIME_MIN};
 
-    const AssignTimestamps *plan = op->plan->assign_timestamps;
     struct batch *output = (struct batch *)op_reject(op, batch, &faults, stamped);
-    if (plan->tracks_watermark && output->count) {
+    if (self->tracks_watermark && output->count) {
         /* A stream's worker has one queue. Files follow one another, each from its own start. */
-        if (!plan->live && batch->partition != self->partition)
+        if (!self->live && batch->partition != self->partition)
             start_partition(self, batch->partition);
         output->arrivals = observe(self, output->timestamps.each, output->count);
     }
@@ -158,7 +173,7 @@ static void assign_advance(struct op *op, struct progress *progress)
             MAX(progress->watermark - op->plan->assign_timestamps->input_lag_us, TIME_MIN);
         return;
     }
-    if (op->plan->assign_timestamps->live) {
+    if (self->live) {
         if (progress->caught_up)
             follow_clock(self, op_now_ns(op));
         publish(self, op_now_ns(op));

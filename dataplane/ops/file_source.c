@@ -150,10 +150,12 @@ static enum poll_result start_new_file(struct file_source *self)
     return result;
 }
 
-/* Whether a growing file has been left in the middle of a line that was to go on. */
+/* Whether a pipe or a growing file has been left in the middle of a line that was to go on. */
 static bool ends_in_part_of_a_row(const struct records *records)
 {
     const struct reader *reader = &records->reader;
+    if (reader->file->pipe)
+        return records->stopped_in_line;
     return records->ended && reader->last_count &&
            reader->last_bytes[reader->last_count - 1] != '\n' &&
            (reader->truncated || file_writers(reader->fd) == WRITERS_SOME);

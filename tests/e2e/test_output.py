@@ -1,6 +1,7 @@
 """Which files a bounded job leaves behind."""
 
 import gzip
+import gzip
 import os
 import resource
 import signal
@@ -302,3 +303,22 @@ def test_a_window_s_date_chooses_a_folder(millrace):
 def test_mistakes_in_names_are_refused(millrace, sink, message):
     pipeline = chain(step("ReadFromJson", path="in.json"), step("WriteToJson", **sink))
     assert message in millrace.run(pipeline, status=2).stderr
+
+
+def test_a_capture_is_replaced_only_by_a_run_that_succeeds(millrace):
+    def record(**source):
+        sink = step("WriteToUdp", pcap="out/rows.pcap", port=9000)
+        return chain(step("ReadFromJson", schema=schema(n="integer"), **source), sink)
+
+    def recorded():
+        source = step("ReadFromUdp", pcap="out/rows.pcap", port=9000, schema=schema(n="integer"))
+        return millrace.run(chain(source, step("WriteToJson", path="-"))).rows
+
+    millrace.run(record(path="in.json"))
+    millrace.write("cut.gz", gzip.compress(json_lines(ROWS).encode())[:-9])
+    millrace.run(record(path="cut.gz"), status=1)
+    assert millrace.files("out/*") == ["out/rows.pcap"]
+    assert recorded() == ROWS
+
+    millrace.run(record(path="-", follow=True), input=json_lines(ROWS[:2]))
+    assert recorded() == ROWS + ROWS[:2]

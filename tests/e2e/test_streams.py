@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from harness import chain, json_lines, schema, step, unordered
+from harness import chain, graph, json_lines, payload, schema, step, unordered
 
 SOURCE = step("ReadFromJson", path="-", follow=True, schema=schema(t="number", k="string"))
 
@@ -162,3 +162,27 @@ def test_a_stream_adds_files_to_each_destination(millrace):
         job.wait_for(lambda count=count: len(millrace.files("out/*/part-*")) == count)
     job.drain()
     assert [row["t"] for row in millrace.rows("out/*/*")] == [1, 3, 2]
+
+
+def test_a_drain_does_not_pass_half_a_line_off_as_a_row(millrace):
+    steps = step("ReadFromText", path="-", follow=True), step("WriteToText", path="-")
+    job = millrace.start(chain(*steps)).wait_until_running()
+    job.send("amount=12345\namount=12")
+    assert job.drain(status=3).stdout == b"amount=12345\n"
+    [letter] = millrace.dead_letters
+    assert (letter["reason"], payload(letter)) == ("truncated", b"amount=12")
+
+
+def test_no_row_of_a_file_is_late_for_being_merged_with_a_stream(millrace):
+    millrace.write("in.json", at(100, 101, 102, 1, 2))
+    window = {"type": "fixed", "size": "10s"}
+    pipeline = graph(
+        {**SOURCE, "name": "Live"},
+        step("ReadFromJson", name="File", path="in.json", schema=SOURCE["config"]["schema"]),
+        step("AssignTimestamps", input=["Live", "File"], timestamp="t"),
+        step(
+            "Combine", input="AssignTimestamps", windowing=window, group_by=[], combine={"t": "sum"}
+        ),
+        step("WriteToJson", input="Combine", path="-"),
+    )
+    assert millrace.run(pipeline, input=at(3)).rows == [{"t": 6}, {"t": 303}]
