@@ -104,3 +104,19 @@ steps:
   - {type: Create, config: {elements: [{n: 1}]}}
   - {type: Combine, config: {group_by: [], combine: {n: concat}}}
 refused: ["cannot take the concat of values of type integer"]
+---
+name: a field that is always null
+beam: false
+steps:
+  - {type: Create, config: {elements: [{v: null}]}}
+  - type: Combine
+    config:
+      group_by: []
+      combine:
+        a: {value: v, fn: concat}
+        b: {value: v, fn: stddev}
+        c: {value: v, fn: median}
+        d: {value: v, fn: first, order_by: v}
+        e: {value: v, fn: count_distinct}
+        f: {value: v, fn: all}
+rows: [{a: [], b: null, c: null, d: null, e: 0, f: false}]

@@ -194,3 +194,44 @@ pipeline:
     - {type: Create, config: {elements: [{k: 1}]}}
     - {type: Filter, input: Create, side_input: Create, config: {keep: k}}
 refused: [Filter takes no `side_input`]
+---
+name: rows of both sides make one session
+beam: false
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{t: 0, s: a}, {t: 8, s: b}, {t: 16, s: a}, {t: 90, s: b}]}}
+    - {type: AssignTimestamps, input: Create, config: {timestamp: t}}
+    - {type: MapToFields, input: AssignTimestamps, config: {append: true, fields: {k: 1}}}
+    - {type: Filter, name: A, input: MapToFields, config: {keep: s == 'a'}}
+    - {type: Filter, name: B, input: MapToFields, config: {keep: s == 'b'}}
+    - type: Join
+      input: {a: A, b: B}
+      windowing: {type: sessions, gap: 10s}
+      config: {type: right, equalities: k, fields: {a: [t], b: {u: t}}}
+    - {type: WriteToJson, input: Join, config: {path: out}}
+rows: [{t: 0, u: 8}, {t: 16, u: 8}, {t: null, u: 90}]
+---
+name: a side input with no rows
+beam: false
+files: {side.json: ""}
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{k: 1}]}}
+    - {type: ReadFromJson, config: {path: side.json}}
+    - {type: Lookup, input: Create, side_input: ReadFromJson, config: {key: k, fields: v}}
+    - {type: WriteToJson, input: Lookup, config: {path: out}}
+rows: [{k: 1, v: null}]
+---
+name: a key of the wrong type fails only its own row
+beam: false
+files:
+  in.json: [{k: 1}, {k: 2}, {k: 3}, {k: oops}]
+  side.csv: "k,v\n1,one\n2,two\n"
+pipeline:
+  transforms:
+    - {type: ReadFromJson, config: {path: in.json}}
+    - {type: ReadFromCsv, config: {path: side.csv}}
+    - {type: Lookup, input: ReadFromJson, side_input: ReadFromCsv, config: {key: k, type: inner}}
+    - {type: WriteToJson, input: Lookup, config: {path: out}}
+rows: [{k: 1, v: one}, {k: 2, v: two}]
+dead_letters: [{step: Lookup, element: {k: oops}}]
