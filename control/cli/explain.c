@@ -24,7 +24,14 @@ static struct parts parts_of(struct arena *arena, const Plan *plan, const Stage 
             at++;
         if (at == parts.count)
             ARENA_PUSH(arena, parts.list, parts.count, ((struct part){op->step, "", true}));
-        if (op_is_shuffle(op))
+        if (op->kind_case == OPERATOR__KIND_DEAL && op->deal->to_every_node)
+            parts.list[at] = (struct part){op->step,
+                                           i ? "sending its side input to every node"
+                                             : "making its side input a table",
+                                           false};
+        else if (op->kind_case == OPERATOR__KIND_LOOKUP)
+            parts.list[at] = (struct part){op->step, "", true};
+        else if (op_is_shuffle(op))
             parts.list[at] =
                 (struct part){op->step, i ? "before the shuffle" : "after the shuffle", i == 0};
     }

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "dataplane/ops/ops.h"
-#include "dataplane/ops/side_input.h"
 #include "dataplane/runtime/numa.h"
 #include "dataplane/runtime/thread.h"
 #include "dataplane/runtime/worker.h"
@@ -16,7 +15,9 @@
 #define SETTLE_US 100000
 
 struct reloader {
-    struct op *side_input;
+    struct post_office *office;
+    uint32_t worker;
+    int64_t interval_us;
     Plan *plan;
     uint64_t version; /* of the files, when they were last read */
     bool started;
@@ -111,9 +112,8 @@ static bool pause_for(struct reloader *self, int64_t duration_us)
 static void *watch(void *argument)
 {
     struct reloader *self = argument;
-    struct side_input *side_input = (struct side_input *)self->side_input;
     numa_assist(self->plan->workers[0]);
-    while (pause_for(self, self->side_input->plan->side_input->refresh_us)) {
+    while (pause_for(self, self->interval_us)) {
         uint64_t version = look_at_files(self->plan, &(bool){false});
         if (version == self->version)
             continue;
@@ -129,23 +129,22 @@ static void *watch(void *argument)
         }
         self->version = version;
         if (edition)
-            side_input_publish(side_input, edition);
-        else if (error_is_set(&error))
-            side_input_warn(side_input, error.message);
+            side_input_publish(self->office, self->worker, edition);
+        else if (error_is_set(&error) && self->worker == 0) /* every node has the same to say */
+            side_input_warn(self->office, &error);
     }
     return NULL;
 }
 
-struct reloader *reloader_new(struct op *side_input)
+struct reloader *reloader_new(const SideInput *plan, const Plan *whole, struct post_office *office,
+                              uint32_t worker)
 {
-    const Plan *whole = side_input->job->plan;
-    ProtobufCBinaryData packed = side_input->plan->side_input->reload;
-    struct reloader *self = must_zalloc(sizeof *self);
-    self->side_input = side_input;
-    self->plan = plan__unpack(NULL, packed.len, packed.data);
+    struct reloader *self = must_alloc(sizeof *self);
+    *self = (struct reloader){office, worker, plan->refresh_us,
+                              .plan = plan__unpack(NULL, plan->reload.len, plan->reload.data)};
     ASSERT(self->plan);
     self->plan->hash_seed = whole->hash_seed;
-    *self->plan->workers[0] = *whole->workers[op_worker_index(side_input)];
+    *self->plan->workers[0] = *whole->workers[worker];
     sem_init(&self->alarm, 0, 0);
 
     /* The first load reads as much as there was when the job was planned. */

@@ -6,12 +6,13 @@
  */
 #pragma once
 
-#include "dataplane/runtime/op.h"
+#include "dataplane/ops/side_input.h"
 
 struct reloader;
 
-/* Notes the state of the files, so make it before they are first read. */
-struct reloader *reloader_new(struct op *side_input);
+/* For the node whose first worker this is. Make it before the files are first read. */
+struct reloader *reloader_new(const SideInput *plan, const Plan *whole, struct post_office *office,
+                              uint32_t worker);
 
 /* Once, after the first load has been published. */
 void reloader_start(struct reloader *self);

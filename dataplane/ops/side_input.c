@@ -10,10 +10,12 @@
 /* Filled by the worker's node's publisher, and emptied by the worker. */
 struct mailbox {
     CACHE_ALIGNED struct edition *_Atomic edition;
+    /* A node's first worker's. It is here because that worker may finish before the others. */
+    struct reloader *reloader;
 };
 
 struct post_office {
-    size_t worker_count;
+    const struct job *job;
     struct error *_Atomic warning; /* for whichever worker is still looking rows up */
     struct mailbox mailboxes[];
 };
@@ -27,7 +29,6 @@ struct side_input {
     struct store building; /* a table for each open window */
     int64_t watermark;
     bool published;
-    struct reloader *reloader;
     struct buffer storage;
     size_t counted_bytes;
 };
@@ -42,18 +43,24 @@ void edition_release(struct edition *edition)
 
 static void *share_mailboxes(const Operator *plan, const struct job *job, struct error *error)
 {
-    (void)plan, (void)error;
+    (void)error;
     size_t count = job->plan->n_workers;
     struct post_office *office =
         must_zalloc_aligned(sizeof *office + count * sizeof(struct mailbox));
-    office->worker_count = count;
+    office->job = job;
+    for (uint32_t i = 0; plan->side_input->refresh_us && i < count; i++)
+        if (job_is_first_on_node(job, i))
+            office->mailboxes[i].reloader = reloader_new(plan->side_input, job->plan, office, i);
     return office;
 }
 
 static void unshare_mailboxes(void *shared)
 {
     struct post_office *office = shared;
-    for (size_t i = 0; i < office->worker_count; i++)
+    size_t count = office->job->plan->n_workers;
+    for (size_t i = 0; i < count; i++)
+        reloader_free(office->mailboxes[i].reloader);
+    for (size_t i = 0; i < count; i++)
         edition_release(office->mailboxes[i].edition);
     free(office->warning);
     free(office);
@@ -64,31 +71,27 @@ static struct mailbox *mailbox_of(void *shared, uint32_t worker)
     return &((struct post_office *)shared)->mailboxes[worker];
 }
 
-struct edition *side_input_collect(void *shared)
+struct edition *side_input_collect(struct post_office *office)
 {
-    return atomic_exchange(&mailbox_of(shared, 0)->edition, NULL);
+    return atomic_exchange(&office->mailboxes[0].edition, NULL);
 }
 
-void side_input_publish(struct side_input *self, struct edition *edition)
+void side_input_publish(struct post_office *office, uint32_t worker, struct edition *edition)
 {
-    const struct op *op = &self->op;
-    uint32_t worker = op_worker_index(op);
+    const struct job *job = office->job;
     do {
         atomic_fetch_add(&edition->references, 1);
-        edition_release(atomic_exchange(&mailbox_of(op->shared, worker)->edition, edition));
-        worker_wake(op->job->workers[worker]);
-    } while (++worker < op_worker_count(op) && !job_is_first_on_node(op->job, worker));
+        edition_release(atomic_exchange(&office->mailboxes[worker].edition, edition));
+        worker_wake(job->workers[worker]);
+    } while (++worker < job->plan->n_workers && !job_is_first_on_node(job, worker));
     edition_release(edition);
 }
 
-void side_input_warn(struct side_input *self, const char *reason)
+void side_input_warn(struct post_office *office, const struct error *reason)
 {
-    /* Every node has the same to say. */
-    if (op_worker_index(&self->op) != 0)
-        return;
-    struct error *warning = must_zalloc(sizeof *warning);
-    error_set(warning, "%s", reason);
-    free(atomic_exchange(&((struct post_office *)self->op.shared)->warning, warning));
+    struct error *warning = must_alloc(sizeof *warning);
+    *warning = *reason;
+    free(atomic_exchange(&office->warning, warning));
 }
 
 struct side_input *side_input_subscribe(const struct op *reader, uint32_t id)
@@ -147,15 +150,12 @@ static bool side_input_open(struct op *op, struct error *error)
     struct side_input *self = (struct side_input *)op;
     self->building.state_size = sizeof(struct list);
     self->watermark = TIME_MIN;
-    if (op->plan->side_input->refresh_us && job_is_first_on_node(op->job, op_worker_index(op)))
-        self->reloader = reloader_new(op);
     return true;
 }
 
 static void side_input_close(struct op *op)
 {
     struct side_input *self = (struct side_input *)op;
-    reloader_free(self->reloader);
     edition_release(self->current);
     store_free(&self->building);
     buffer_free(&self->storage);
@@ -260,10 +260,11 @@ static void side_input_advance(struct op *op, struct progress *progress)
         return;
     struct edition *edition = must_alloc(sizeof *edition);
     *edition = (struct edition){.table = table, .references = 1};
-    side_input_publish(self, edition);
+    side_input_publish(op->shared, op_worker_index(op), edition);
     self->published = true;
-    if (self->reloader)
-        reloader_start(self->reloader);
+    struct reloader *reloader = mailbox_of(op->shared, op_worker_index(op))->reloader;
+    if (reloader)
+        reloader_start(reloader);
 }
 
 const struct op_class side_input_op = {

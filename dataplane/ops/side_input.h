@@ -28,9 +28,14 @@ void side_input_unsubscribe(struct side_input *self, struct edition **edition);
 /* Swaps the caller's edition, which may be NULL, for a newer one if there is one. */
 void side_input_follow(struct side_input *self, struct edition **edition);
 
-/* These two may be called from any thread, on the instance of a node's first worker. */
-void side_input_publish(struct side_input *self, struct edition *edition);
-void side_input_warn(struct side_input *self, const char *reason);
+/* What the operator's instances share. Any thread may use it. */
+struct post_office;
 
-/* Takes the edition that a job with one worker has made, from what its operator shared. */
-struct edition *side_input_collect(void *shared);
+/* Hands the caller's reference over to the node whose first worker this is. */
+void side_input_publish(struct post_office *office, uint32_t worker, struct edition *edition);
+
+/* Has some worker tell the user why a refresh failed. */
+void side_input_warn(struct post_office *office, const struct error *reason);
+
+/* Takes the edition that a job with one worker has made. */
+struct edition *side_input_collect(struct post_office *office);
