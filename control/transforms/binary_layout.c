@@ -233,7 +233,9 @@ static void read_variants(struct draft_layout *d)
     layout->selector = read_reference(config, "variant_by", layout->common, "fields");
     if (variants)
         config_require(config, "variant_by", "type");
-    if (layout->selector && (!variants || !variants->count || variants->count > MAX_VARIANTS))
+    if (!layout->selector)
+        return;
+    if (!variants || !variants->count || variants->count > MAX_VARIANTS)
         config_fail(config, variants,
                     "`variants` must give the fields for from 1 to %d values of '%s'.",
                     MAX_VARIANTS, layout->selector->name);

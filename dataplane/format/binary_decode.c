@@ -5,15 +5,18 @@
 #include "dataplane/base/ip.h"
 #include "dataplane/base/number.h"
 
-#define HIGH_BITS 0x8080808080808080
-
 static ALWAYS_INLINE struct str text_of(const PackedField *field, const char *base)
 {
     struct str text = {base + field->offset, field->size};
     if (!field->pad)
-        text.len = strnlen(text.ptr, text.len);
-    while (field->pad && text.len && (text.ptr[text.len - 1] & ~' ') == 0)
-        text.len--;
+        return (struct str){text.ptr, strnlen(text.ptr, text.len)};
+    /* Spaces and NULs differ in one bit, and both count as padding. */
+    text.len = 0;
+    for (size_t at = 0; at < field->size; at += BLOCK_BYTES) {
+        uint64_t used = ~block_match(block_load(text.ptr + at) | ' ', ' ') &
+                        mask_below(MIN(field->size - at, BLOCK_BYTES));
+        text.len = used ? at + 64 - (size_t)__builtin_clzll(used) : text.len;
+    }
     return text;
 }
 
@@ -23,7 +26,11 @@ static ALWAYS_INLINE bool is_sound(const PackedField *field, const char *base)
         return packed_raw(field, base) == field->constant;
     if (field->packing == PACKING__PACKED_UNSIGNED)
         return packed_unsigned(field, base) <= INT64_MAX;
-    if (field->size <= 8 && LIKELY(!(packed_raw(field, base) & HIGH_BITS)))
+    uint64_t non_ascii = 0;
+    for (size_t at = 0; at < field->size; at += BLOCK_BYTES)
+        non_ascii |=
+            block_non_ascii(block_load(base + field->offset + at)) & mask_below(field->size - at);
+    if (LIKELY(!non_ascii))
         return true;
     struct str text = text_of(field, base);
     return utf8_valid_prefix(text) == text.len;

@@ -70,9 +70,9 @@ void csv_cut_record(struct csv_decoder *d, struct str record, uint32_t *ends, st
         faults_add(faults, row, REASON__UNPARSABLE, "invalid UTF-8 at byte %zu", valid + 1);
     else if (!csv_is_blank(d->marks, (struct str){record.ptr + used, record.len - used}))
         faults_add(faults, row, REASON__UNPARSABLE,
-                   "the row has %zu values, but there are %zu columns. A value that holds '%c' "
+                   "the row has %zu values, but only %zu column%s. A value that holds '%c' "
                    "needs double quotes.",
-                   count, d->column_count, d->marks.delimiter);
+                   count, d->column_count, d->column_count == 1 ? "" : "s", d->marks.delimiter);
 }
 
 static struct str text_of(const CsvDialect *dialect, struct str raw, struct csv_cell cell)

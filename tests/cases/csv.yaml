@@ -118,7 +118,7 @@ rows: [{id: 7, zip: "00501", ok: true}]
 dead_letters:
   - {reason: schema_mismatch, msg: "field 'ok' should be a boolean, but is 'no'", payload: "x,1,2.0,no"}
   - {reason: schema_mismatch, msg: field 'id' is required}
-  - {reason: unparsable, msg: "5 values, but there are 4 columns"}
+  - {reason: unparsable, msg: "5 values, but only 4 columns"}
   - {reason: unparsable, msg: value 1 goes on after its closing quote}
   - {reason: unparsable, msg: never closed}
 ---

@@ -142,3 +142,12 @@ def test_datagrams(millrace):
     frames = packets.read_pcap(millrace.folder / "out.pcap")
     assert [frame[42:].rstrip(b"\0") for frame in frames] == [b'1,"a,b"', b"2,", b"4,=c"]
     assert [payload(letter) for letter in millrace.dead_letters] == [b"3,\xff"]
+
+
+def test_a_row_past_the_limit_is_a_dead_letter_and_its_neighbours_survive(millrace):
+    huge = b'2,"' + b"x" * (65 << 20) + b'\n9,y"'
+    millrace.write("in.csv", b"n,s\n1,a\n" + huge + b"\r\n3,b\n")
+    source = step("ReadFromCsv", path="in.csv", schema=schema(n="integer", s="string"))
+    millrace.run(chain(source, TO_FILES), "--workers", 3, status=3)
+    assert sorted(row["n"] for row in millrace.rows("out-*")) == [1, 3]
+    assert [payload(letter) == huge for letter in millrace.dead_letters] == [True]

@@ -75,9 +75,17 @@ static void check_every_split(struct str text, const Syntax *syntax, const char 
 /* Random values, any of which may look like rows, and rows that end in every way. */
 static void make_csv(uint64_t *seed, struct buffer *text, struct buffer *expected)
 {
-    static const char *const values[] = {
-        "1",     "5\" disk", "\"\"",  "\"a\"\"\n\"\"b\"", " \"x,\r\n\" ",       "\"\n1,2\n3,4\n\"",
-        "a\"\"", "\"#\n\"",  "\",\"", LONG_LINE,          "\"" LONG_LINE "\n\""};
+    static const char *const values[] = {"1",
+                                         "5\" disk",
+                                         "\"\"",
+                                         "\"a\"\"\n\"\"b\"",
+                                         " \"x,\r\n\" ",
+                                         "\"\n1,2\n3,4\n\"",
+                                         "a\"\"",
+                                         "\"#\n\"",
+                                         "\",\"",
+                                         LONG_LINE,
+                                         ("\"" LONG_LINE "\n\"")};
     static const char *const ends[] = {"\n", "\r\n", "\r", "\n\n", "\r\n,\r\n", "\n#\"\n"};
     buffer_append(text, STR("\xef\xbb\xbfTitle\n\na,b\r\n"));
     for (int row = 0; row < 12; row++) {
