@@ -39,9 +39,17 @@ static void *take(const char **in, size_t size)
 static void put_strs(struct buffer *out, const struct str *strs, size_t count)
 {
     uint32_t *lengths = add_section(out, count * sizeof *lengths);
-    size_t total = count;
-    for (size_t i = 0; i < count; i++)
-        total += lengths[i] = (uint32_t)strs[i].len;
+    size_t total = 0;
+    bool side_by_side = count > 0;
+    for (size_t i = 0; i < count; i++) {
+        side_by_side &= (uintptr_t)strs[i].ptr == (uintptr_t)strs->ptr + total;
+        lengths[i] = (uint32_t)strs[i].len;
+        total += strs[i].len + 1;
+    }
+    if (side_by_side) {
+        put(out, strs->ptr, total);
+        return;
+    }
     char *end = add_section(out, total);
     for (size_t i = 0; i < count; i++)
         end = str_copy_padded(end, (struct str){strs[i].ptr, strs[i].len + 1});

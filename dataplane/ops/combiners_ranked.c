@@ -113,7 +113,7 @@ static bool make_candidate(struct buffer *out, const struct accumulators *to,
     for (size_t i = 1; i < rows->type->n_fields; i++)
         put_rank(out, &rows->children[i], row, to->of.plan->least ? UINT64_MAX : 0);
     uint32_t rank_size = (uint32_t)out->len;
-    if (rival && memcmp(out->data, rival->bytes, MIN(rank_size, rival->size)) < 0)
+    if (rival && memcmp(buffer_view(out).ptr, rival->bytes, MIN(rank_size, rival->size)) < 0)
         return false;
     codec_put(out, &rows->children[0], row);
     buffer_append(out, (struct str){(const char *)&rank_size, sizeof rank_size});
