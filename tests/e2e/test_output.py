@@ -1,7 +1,6 @@
 """Which files a bounded job leaves behind."""
 
 import gzip
-import gzip
 import os
 import resource
 import signal
