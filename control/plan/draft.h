@@ -72,5 +72,8 @@ bool plan_reloads(const struct planner *planner, struct error *error);
 /* Copies the operators into the plan, as stages: all, or those that `only` marks. */
 bool fuse(const struct planner *planner, const bool *only, Plan *plan, struct error *error);
 
+/* Fills in each operator's `frontier`. */
+void share_frontiers(struct arena *arena, Plan *plan);
+
 /* Chooses the number of workers, and a core for each. */
 bool place_workers(struct arena *arena, Plan *plan, uint32_t wanted, struct error *error);

@@ -82,5 +82,6 @@ bool fuse(const struct planner *planner, const bool *only, Plan *plan, struct er
             ARENA_PUSH(arena, copies[i].list, copies[i].count,
                        ((struct copy){index, start_stage(arena, plan, index)}));
     }
+    share_frontiers(arena, plan);
     return true;
 }

@@ -104,6 +104,7 @@ static bool merge_input(struct planning *p, struct collection *all, const struct
     all->unbounded |= one->unbounded;
     all->unordered |= one->unordered;
     all->shuffled |= one->shuffled;
+    all->timed |= one->timed;
     all->shapeless &= one->shapeless;
     return true;
 }

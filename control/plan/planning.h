@@ -20,6 +20,7 @@ struct collection {
     bool unbounded; /* a stream */
     bool unordered; /* a stream of whole files, whose times may go back at any point */
     bool shuffled;  /* no longer in the order of any source */
+    bool timed;     /* an AssignTimestamps has given them their times */
     bool records;   /* bytes that are not yet decoded, or already encoded */
     bool shapeless; /* there are no rows, and so no schema to check anything against */
 };

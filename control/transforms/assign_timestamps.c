@@ -17,6 +17,12 @@ static bool plan_watermark(struct planning *p, AssignTimestamps *assign)
         return config_fail(&p->config, given,
                            "after a grouping, bounded rows have no order to be out of. Remove "
                            "`max_out_of_orderness`.");
+    if (assign->live && p->rows.shuffled && !p->rows.timed)
+        return config_fail(
+            &p->config, NULL,
+            "a step above has shuffled this stream, so its rows are no longer in the order that a "
+            "watermark is made from. Move AssignTimestamps up, to just after the source.");
+    p->rows.timed = true;
     if (assign->live && p->rows.shuffled) {
         assign->live = assign->tracks_watermark = false;
         const Windowing *w = p->rows.windowing;

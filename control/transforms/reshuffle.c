@@ -5,8 +5,7 @@ static bool plan_reshuffle(struct planning *p)
     planning_add(p, OPERATOR__KIND_DEAL, p->rows.type, COLUMNS_ALL)->deal =
         PLAN_NEW(p->arena, Deal, deal);
     planning_explain(p, "deals the rows evenly to all workers");
-    /* Each worker's share of a stream is still in order, near enough to make a watermark from. */
-    p->rows.shuffled |= !p->rows.unbounded;
+    p->rows.shuffled = true;
     return true;
 }
 

@@ -16,7 +16,7 @@
 /* An idle worker looks several times a second, so after a longer gap it was stopped or busy. */
 #define DOWNTIME_NS NS_PER_SECOND
 
-/* The furthest watermark of any worker. Partitions with no traffic follow it. */
+/* The furthest watermark among partitions whose rows meet. Those with no traffic follow it. */
 struct frontier {
     CACHE_ALIGNED _Atomic int64_t watermark;
 };
@@ -25,6 +25,7 @@ struct assign_timestamps {
     struct evaluating evaluating;
     bool live; /* these two are the plan's, for the rows that this copy gets */
     bool tracks_watermark;
+    struct frontier *frontier;
     uint32_t partition;
     int64_t watermark;
     int64_t believed; /* the greatest time that is no lone outlier */
@@ -63,6 +64,7 @@ static bool assign_open(struct op *op, struct error *error)
 {
     struct assign_timestamps *self = (struct assign_timestamps *)op;
     const AssignTimestamps *plan = op->plan->assign_timestamps;
+    self->frontier = op->job->shared[op->plan->frontier];
     self->live = plan->live && is_fed_by_stream(op);
     self->tracks_watermark = plan->tracks_watermark && (self->live || plan->disorder_given);
     start_partition(self, 0);
@@ -132,7 +134,7 @@ static void publish(struct assign_timestamps *self, int64_t now_ns)
     if (now_ns - self->published_at_ns < NS_PER_MS)
         return;
     self->published_at_ns = now_ns;
-    struct frontier *frontier = self->evaluating.op.shared;
+    struct frontier *frontier = self->frontier;
     int64_t seen = atomic_load_explicit(&frontier->watermark, memory_order_relaxed);
     while (seen < self->watermark &&
            !atomic_compare_exchange_weak(&frontier->watermark, &seen, self->watermark))
@@ -152,8 +154,7 @@ static void follow_clock(struct assign_timestamps *self, int64_t now_ns)
     int64_t idle_ns = self->quiet_ns - IDLE_AFTER_NS;
     if (idle_ns < 0)
         return;
-    const struct frontier *frontier = op->shared;
-    int64_t others = atomic_load_explicit(&frontier->watermark, memory_order_relaxed);
+    int64_t others = atomic_load_explicit(&self->frontier->watermark, memory_order_relaxed);
     /* Until the job has seen two rows together, one that is not from the future must do. */
     if (others == TIME_MIN && self->idle_from == TIME_MIN && self->previous > TIME_MIN &&
         self->previous <= op_wall_us(op))

@@ -153,3 +153,11 @@ pipeline:
     - {type: WriteToJson, name: A, input: Create, config: {path: out/x}}
     - {type: WriteToText, name: B, input: Create, config: {path: ./out//x}}
 refused: ["step 'A' already uses"]
+---
+name: times for a stream that has lost its order
+beam: false
+steps:
+  - {type: ReadFromText, config: {path: "-", follow: true}}
+  - {type: Reshuffle}
+  - {type: AssignTimestamps, config: {timestamp: int(line)}}
+refused: [Move AssignTimestamps up]

@@ -186,3 +186,21 @@ def test_no_row_of_a_file_is_late_for_being_merged_with_a_stream(millrace):
         step("WriteToJson", input="Combine", path="-"),
     )
     assert millrace.run(pipeline, input=at(3)).rows == [{"t": 6}, {"t": 303}]
+
+
+def test_a_silent_branch_follows_the_one_that_it_meets(millrace):
+    window = {"type": "fixed", "size": "10s"}
+    pipeline = graph(
+        SOURCE,
+        step("Filter", name="Never", input="ReadFromJson", keep="t < 0"),
+        step("AssignTimestamps", name="Silent", input="Never", timestamp="t"),
+        step("AssignTimestamps", name="Busy", input="ReadFromJson", timestamp="t"),
+        step(
+            "Combine", input=["Silent", "Busy"], windowing=window, group_by=[], combine={"t": "sum"}
+        ),
+        step("WriteToJson", input="Combine", path="-"),
+    )
+    job = millrace.start(pipeline).wait_until_running()
+    job.send(at(1, 2, 1000, 1001))
+    job.wait_for(lambda: job.rows)
+    assert job.drain().rows == [{"t": 3}, {"t": 2001}]
