@@ -152,6 +152,28 @@ Expr *expr_concrete(struct arena *arena, Expr *expr)
     return expr_widen(arena, expr, type_usual(expr->type));
 }
 
+static Type *written_type(struct arena *arena, const Type *type)
+{
+    Type *written = arena_copy(arena, type, sizeof *type);
+    written->logical = LOGICAL__ONLY_ITS_KIND;
+    written->element = type->element ? written_type(arena, type->element) : NULL;
+    written->fields = NULL;
+    written->n_fields = 0;
+    for (size_t i = 0; i < type->n_fields; i++) {
+        const Field *field = type->fields[i];
+        type_add_field(arena, written, field->name, written_type(arena, field->type))->overflow =
+            field->overflow;
+    }
+    return written;
+}
+
+Expr *expr_as_written(struct arena *arena, Expr *expr)
+{
+    if (expr->type->logical && expr->type->kind != KIND__ROW)
+        return expr_relabel(arena, expr, LOGICAL__ONLY_ITS_KIND);
+    return expr_widen(arena, expr, written_type(arena, expr->type));
+}
+
 Expr *expr_sortable(struct arena *arena, Expr *expr)
 {
     Logical logical = expr->type->logical;

@@ -29,6 +29,9 @@ Expr *expr_truth(struct arena *arena, Expr *expr);
 /* A JSON value as its usual type, failing the rows that have another. Other types stay. */
 Expr *expr_concrete(struct arena *arena, Expr *expr);
 
+/* As a sink would write it: with no logical type, at any depth. */
+Expr *expr_as_written(struct arena *arena, Expr *expr);
+
 /*
  * A concrete value whose vector is in the value's own order, for which a datetime that has a zone
  * is moved to UTC. NULL if it has no such form.

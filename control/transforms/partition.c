@@ -30,7 +30,7 @@ static bool plan_partition(struct planning *p)
     Expr *name = callable_compile(p, by);
     if (!name)
         return false;
-    Kind kind = expr_kind(name);
+    Kind kind = name->type->kind;
     if (kind != KIND__STRING && kind != KIND__JSON && kind != KIND__NULL)
         return config_fail(config, by,
                            "`by` should give an output's name as a string, but gives %s. Put "

@@ -109,9 +109,9 @@ static bool plan_validate_with_schema(struct planning *p)
         if (!checks.fields[i])
             continue;
         ARENA_PUSH(p->arena, validate->fields, validate->n_fields, checks.fields[i]);
-        ARENA_PUSH(p->arena, op->exprs, op->n_exprs,
-                   i < checks.count ? expr_column(p->arena, row, i)
-                                    : expr_whole_row(p->arena, row));
+        Expr *value =
+            i < checks.count ? expr_column(p->arena, row, i) : expr_whole_row(p->arena, row);
+        ARENA_PUSH(p->arena, op->exprs, op->n_exprs, expr_as_written(p->arena, value));
     }
     return planning_handle_errors(p, op, row);
 }

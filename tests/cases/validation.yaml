@@ -156,3 +156,53 @@ pipeline:
     - {type: AssertEqual, input: Create, config: {elements: [{a: 1}, {a: 2}, {a: 2}]}}
     - {type: WriteToJson, input: Create, config: {path: out}}
 fails: ["1 missing (-), 1 unexpected (+)", '- {"a": 2}', '+ {"a": 1}']
+---
+name: dates and addresses are judged as they are written
+beam: false
+steps:
+  - type: Create
+    config:
+      elements:
+        - {d: "2023-01-01", ip: 10.0.0.1, n: 1}
+        - {d: "2023-01-02", ip: 10.0.0.1, n: 1}
+        - {d: "2023-01-01", ip: 11.0.0.1, n: 1}
+        - {d: "2023-01-01", ip: 10.0.0.1, n: 2}
+  - type: MapToFields
+    config:
+      fields:
+        d: datetime.date.fromisoformat(d)
+        at: datetime.datetime.fromisoformat(d)
+        ips: "[ipaddress.ip_address(ip)]"
+        wait: datetime.timedelta(seconds=n)
+      output_schema: {type: object, properties: {at: {type: string, minLength: 19}}}
+  - type: ValidateWithSchema
+    config:
+      schema:
+        type: object
+        minProperties: 4
+        properties:
+          d: {type: string, minLength: 1, enum: ["2023-01-01"]}
+          ips: {type: array, items: {type: string, pattern: ^10}}
+          wait: {type: integer, maximum: 1000000}
+        anyOf: [{properties: {at: {type: string, pattern: T00}}}]
+rows: [{d: "2023-01-01", at: "2023-01-01T00:00:00", ips: [10.0.0.1], wait: 1000000}]
+dead_letters: [{msg: "field 'd': '2023-01-02'"}, {msg: "field 'ips[0]': '11.0.0.1'"}, {msg: "field 'wait': 2000000"}]
+---
+name: Partition, output_type and AssertEqual see a date as it is written
+beam: false
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{d: "20230101"}]}}
+    - type: MapToFields
+      input: Create
+      config:
+        fields:
+          d: datetime.date.fromisoformat(d)
+          text: {expression: datetime.date.fromisoformat(d), output_type: string}
+          us: {expression: datetime.timedelta(seconds=1), output_type: integer}
+    - type: AssertEqual
+      input: MapToFields
+      config: {elements: [{d: "2023-01-01", text: "2023-01-01", us: 1000000}]}
+    - {type: Partition, input: AssertEqual, config: {by: d, outputs: ["2023-01-01"]}}
+    - {type: WriteToJson, input: Partition.2023-01-01, config: {path: out}}
+rows: [{d: "2023-01-01", text: "2023-01-01", us: 1000000}]
