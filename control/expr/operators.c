@@ -91,6 +91,17 @@ static Expr *apply(const struct operation *operation, const char *kernel, const 
     return expr_reject_none(arena, call, 1, complaint ? complaint : usual);
 }
 
+/* `int(text, base) % n` is one step, since the number may be a hash that no integer holds. */
+static Expr *remainder_of_text(struct arena *arena, const Expr *parse, Expr *modulus)
+{
+    Expr *call =
+        expr_call(arena, "int_modulo", parse->type, ARGS(parse->args[0], parse->args[1], modulus));
+    for (size_t i = 0; i < parse->n_if_none; i++)
+        expr_reject_none(arena, call, i, parse->if_none[i]);
+    return expr_reject_none(arena, call, 2,
+                            "unsupported operand type(s) for %: 'int' and 'NoneType'");
+}
+
 static Expr *arithmetic(struct operation operation)
 {
     struct arena *arena = operation.checker->arena;
@@ -105,6 +116,9 @@ static Expr *arithmetic(struct operation operation)
     Expr *(*convert)(struct arena *, Expr *) = has_float ? expr_as_float : expr_as_number;
     Expr *left = operation.left = convert(arena, operation.left);
     Expr *right = operation.right = convert(arena, operation.right);
+    if (is(&operation, "%") && expr_calls(left, "int") && left->n_args == 2 &&
+        expr_kind(right) == KIND__INT)
+        return remainder_of_text(arena, left, right);
     const Type *type = type_new(arena, KIND__INT);
     if (has_float || is(&operation, "/") ||
         (is(&operation, "**") && expr_is_literal(right, KIND__INT) && right->integer < 0))

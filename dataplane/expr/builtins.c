@@ -42,27 +42,38 @@ static struct str plain_numeral(struct call *call, struct value value, int (*is_
     return buffer_view(out);
 }
 
-static struct value parse_int(struct call *call, struct value text, int64_t base)
+/* With a `modulus` that is not 0, gives the remainder, and the number may have any length. */
+static struct value parse_int(struct call *call, struct value text, int64_t base, int64_t modulus)
 {
+    if (!value_is_text(text))
+        return call_fail(call, "int() can't convert non-string with explicit base");
     if (base < 2 || base > 36)
         return call_fail(call, "int() base must be >= 2 and <= 36");
     struct str numeral = plain_numeral(call, text, isalnum);
     const char *p = numeral.ptr, *end = p + numeral.len;
-    int64_t sign = *p == '-' ? -1 : 1, result = 0;
+    bool negative = *p == '-';
     p += *p == '-' || *p == '+';
     if (p[0] == '0' && base == (p[1] == 'x' ? 16 : p[1] == 'o' ? 8 : p[1] == 'b' ? 2 : 0))
         p += 2;
-    bool valid = p < end, overflow = false;
+    bool valid = p < end;
+    __int128 result = 0;
     for (; p < end; p++) {
         int digit = isdigit(*p) ? *p - '0' : islower(*p) ? *p - 'a' + 10 : 36;
         valid &= digit < base;
-        overflow |= __builtin_mul_overflow(result, base, &result) ||
-                    __builtin_add_overflow(result, sign * digit, &result);
+        result = result * base + digit;
+        if (UNLIKELY(result >> 120)) /* another digit might not fit */
+            result = modulus ? result % modulus : (__int128)1 << 64;
     }
     if (!valid)
         return call_fail(call, "invalid literal for int() with base %ld: %s", base,
                          call_quote(call, text));
-    return overflow ? call_fail(call, INT_OVERFLOW_MESSAGE) : int_value(result);
+    result = negative ? -result : result;
+    if (modulus)
+        result = (result % modulus + modulus) % modulus;
+    if (result == (int64_t)result)
+        return int_value((int64_t)result);
+    return call_fail(call, INT_OVERFLOW_MESSAGE "%s",
+                     base == 16 ? ". For a remainder, write int(text, 16) % n in one piece" : "");
 }
 
 struct value builtin_int_of_number(struct call *call, struct value number, double (*whole)(double))
@@ -83,11 +94,16 @@ struct value builtin_int_of_number(struct call *call, struct value number, doubl
 
 static struct value to_int(struct call *call, const struct value *args)
 {
-    if (value_is_text(args[0]))
-        return parse_int(call, args[0], call->arg_count > 1 ? args[1].integer : 10);
-    if (call->arg_count > 1)
-        return call_fail(call, "int() can't convert non-string with explicit base");
+    if (value_is_text(args[0]) || call->arg_count > 1)
+        return parse_int(call, args[0], call->arg_count > 1 ? args[1].integer : 10, 0);
     return builtin_int_of_number(call, args[0], trunc);
+}
+
+/* int(text, base) % modulus. */
+static struct value int_modulo(struct call *call, const struct value *args)
+{
+    return args[2].integer ? parse_int(call, args[0], args[1].integer, args[2].integer)
+                           : call_fail(call, "integer modulo by zero");
 }
 
 struct value builtin_float_of_number(struct call *call, struct value number)
@@ -249,6 +265,7 @@ const struct kernel builtin_kernels[] = {
     {"str", .row = to_str},
     {"repr", .row = to_repr},
     {"int", .row = to_int},
+    {"int_modulo", .row = int_modulo},
     {"float", .row = to_float},
     {"round", .row = round_number},
     {"min", .row = extreme, .variant = ORDER_LESS},

@@ -80,3 +80,17 @@ steps:
     config: {fields: {total: sum(i * n for i in range(n)), size: "len(['x' * 1000 for _ in range(n)])"}}
 rows: [{total: 9, size: 3}, {total: 7809375000, size: 2500}, {total: 0, size: 0}]
 dead_letters: [{msg: larger than the limit}]
+---
+name: a hash picks a bucket
+steps:
+  - {type: Create, config: {elements: [{s: a}, {s: b}]}}
+  - type: MapToFields
+    config:
+      language: python
+      fields:
+        bucket:
+          callable: |
+            import hashlib
+            def bucket(row):
+                return int(hashlib.md5(row.s.encode()).hexdigest(), 16) % 1000
+rows: [{bucket: 497}, {bucket: 343}]

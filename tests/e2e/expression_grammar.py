@@ -82,6 +82,8 @@ GRAMMAR = {
             *["<network>.prefixlen", "<network>.num_addresses", "int(<str>, base=8)"],
             *["sum(n % 5 for n in <ints> if n > <int>)", "max(<ints>, default=<int>)"],
             *["min(<ints>, key=lambda n: n % 7)", "round(<int>, ndigits=-1)"],
+            "int(hashlib.md5(<str>.encode()).hexdigest(), 16) % <int>",
+            "int('-' + hashlib.sha512(<str>.encode()).hexdigest(), base=36) % <int>",
         ],
     ),
     "float": (

@@ -34,11 +34,25 @@ def fits(value):
     return value
 
 
+def is_remainder_of_text(node):
+    return (
+        isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Mod)
+        and isinstance(node.left, ast.Call)
+        and getattr(node.left.func, "id", "") == "int"
+        and len(node.left.args + node.left.keywords) == 2
+    )
+
+
 class Bounded(ast.NodeTransformer):
     """The one difference that the grammar can reach: integers are computed in 64 bits."""
 
     def visit(self, node):
         if isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant):
+            return node
+        if is_remainder_of_text(node):
+            self.generic_visit(node.left)
+            node.right = self.visit(node.right)
             return node
         node = self.generic_visit(node)
         is_size = isinstance(node, ast.Attribute) and node.attr == "num_addresses"
