@@ -179,10 +179,9 @@ Expr *expr_sortable(struct arena *arena, Expr *expr)
     Logical logical = expr->type->logical;
     if (logical == LOGICAL__DATETIME)
         return expr_call(arena, "moment.sortable", expr->type, ARGS(expr));
-    return expr_kind(expr) <= KIND__BYTES || logical == LOGICAL__DATE ||
-                   logical == LOGICAL__TIMEDELTA
-               ? expr
-               : NULL;
+    /* As text, 10.0.0.1 would come before 9.0.0.1. */
+    bool is_address = logical == LOGICAL__IP_ADDRESS || logical == LOGICAL__IP_NETWORK;
+    return expr->type->kind <= KIND__BYTES && !is_address ? expr : NULL;
 }
 
 static Expr *condition_of(struct arena *arena, Expr *expr);

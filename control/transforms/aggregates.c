@@ -32,9 +32,15 @@ static Kind make_concrete(struct draft *d)
     return expr_kind(d->input);
 }
 
+static bool make_number(struct draft *d)
+{
+    d->input = expr_as_written(d->p->arena, d->input);
+    return make_concrete(d) <= KIND__FLOAT;
+}
+
 static bool make_float(struct draft *d)
 {
-    bool numeric = make_concrete(d) <= KIND__FLOAT;
+    bool numeric = make_number(d);
     d->input = expr_as_float(d->p->arena, d->input);
     return numeric;
 }
@@ -49,13 +55,17 @@ static const Type *plan_count(struct draft *d)
 
 static const Type *plan_sum(struct draft *d)
 {
-    Kind kind = make_concrete(d);
-    return kind <= KIND__FLOAT ? simple_type(d, MAX(kind, KIND__INT)) : NULL;
+    const Type *given = d->input->type;
+    if (!make_number(d))
+        return NULL;
+    return given->logical == LOGICAL__TIMEDELTA
+               ? given
+               : simple_type(d, MAX(expr_kind(d->input), KIND__INT));
 }
 
 static const Type *plan_mean(struct draft *d)
 {
-    return make_concrete(d) <= KIND__FLOAT ? simple_type(d, KIND__FLOAT) : NULL;
+    return make_number(d) ? simple_type(d, KIND__FLOAT) : NULL;
 }
 
 static const Type *plan_extreme(struct draft *d)
@@ -178,6 +188,29 @@ static const struct function *find_function(struct config config, const struct n
     return NULL;
 }
 
+/* An expression that makes a number of an `x` of this type. */
+static const char *number_from(const Type *type)
+{
+    switch (type->logical) {
+    case LOGICAL__DATETIME:
+        return "x.timestamp()";
+    case LOGICAL__DATE:
+        return "x.toordinal()";
+    case LOGICAL__IP_ADDRESS:
+        return "int(x)";
+    case LOGICAL__IP_NETWORK:
+        return "int(x.network_address)";
+    case LOGICAL__ONLY_ITS_KIND:
+        return type->kind <= KIND__BYTES || type->kind == KIND__JSON ? "float(x)" : "len(x)";
+    case LOGICAL__DIGEST:
+        return "x.digest()[0]";
+    case LOGICAL__RE_MATCH:
+        return "float(x[0])";
+    default:
+        return "bool(x)";
+    }
+}
+
 bool aggregate_add(struct grouping *g, const struct node *spec)
 {
     struct planning *p = g->p;
@@ -210,7 +243,7 @@ bool aggregate_add(struct grouping *g, const struct node *spec)
                     "'%s' cannot take the %s of values of type %s. Convert them first, as with "
                     "`value: %s`.",
                     spec->key, function->name, type_describe(p->arena, given),
-                    function->combiner == COMBINER__CONCAT ? "'[x]'" : "float(x)");
+                    function->combiner == COMBINER__CONCAT ? "'[x]'" : number_from(given));
     if (!config_ok(&p->config))
         return false;
     Aggregate *added =
@@ -239,9 +272,10 @@ Expr *aggregate_ranked(struct planning *p, Expr *value, const struct node *order
         fields[1 + i] = expr_sortable(p->arena, rank);
         if (!fields[1 + i]) {
             config_fail(&p->config, code,
-                        "values of type %s have no order. To order by several things, list them, "
+                        "values of type %s have no order here. Convert them, as with `%s`. To "
+                        "order by several things, list them, "
                         "as in `order_by: [day, price]`.",
-                        type_describe(p->arena, rank->type));
+                        type_describe(p->arena, rank->type), number_from(rank->type));
             return NULL;
         }
         type_add_field(p->arena, type, "rank", rank->type);

@@ -94,3 +94,28 @@ steps:
             def bucket(row):
                 return int(hashlib.md5(row.s.encode()).hexdigest(), 16) % 1000
 rows: [{bucket: 497}, {bucket: 343}]
+---
+name: timedeltas combine as microseconds, and addresses as numbers
+beam: false
+steps:
+  - {type: Create, config: {elements: [{k: a, n: 9}, {k: a, n: 10}]}}
+  - type: MapToFields
+    config: {fields: {k: k, wait: datetime.timedelta(seconds=n), ip: "ipaddress.ip_address(f'0.0.0.{n}')"}}
+  - type: Combine
+    config:
+      group_by: k
+      combine:
+        total: {fn: sum, value: wait}
+        mean: {fn: mean, value: wait}
+        median: {fn: median, value: wait}
+        most: {fn: max, value: int(ip)}
+        last: {fn: last, value: ip, order_by: ip.packed}
+  - {type: MapToFields, config: {append: true, fields: {seconds: total.total_seconds()}}}
+rows: [{k: a, total: 19000000, mean: 9500000.0, median: 9500000.0, most: 10, last: 0.0.0.10, seconds: 19.0}]
+---
+name: the greatest address is refused, with a conversion that works
+beam: false
+steps:
+  - {type: Create, config: {elements: [{k: a, ip: 10.0.0.1}]}}
+  - {type: Combine, config: {group_by: k, combine: {most: {fn: max, value: ipaddress.ip_address(ip)}}}}
+refused: ["`value: int(x)`"]
