@@ -101,7 +101,8 @@ Expr *check_attribute(struct checker *checker, const struct syntax *syntax)
         return field_of(checker, syntax->at, owner, syntax->name, if_none);
     /* Beam's Timestamp is a float of seconds here, and this is how pipelines take it apart. */
     if (expr_kind(owner) == KIND__FLOAT && strcmp(syntax->name, "micros") == 0)
-        return expr_event_time(arena, owner, NULL);
+        return expr_reject_none(
+            arena, expr_call(arena, "micros", type_new(arena, KIND__INT), ARGS(owner)), 0, if_none);
     if (!may_be(owner, KIND__MAP))
         return REFUSE(
             checker, syntax->at, "%s has no field '%s'. %s", python_type(owner->type), syntax->name,

@@ -43,12 +43,26 @@ static ALWAYS_INLINE int64_t float_to_us(double seconds)
     return whole * US_PER_SECOND + llrint((seconds - (double)whole) * US_PER_SECOND);
 }
 
+/* Beam's global window has such bounds. They are whole milliseconds, which a float only nears. */
+COLD static int64_t distant_to_us(struct call *call, double seconds)
+{
+    long double time_us = roundl((long double)seconds * 1000) * 1000;
+    if (fabsl(time_us) < 0x1p63L)
+        return (int64_t)time_us;
+    call_fail(call, INT_OVERFLOW_MESSAGE);
+    return 0;
+}
+
+/* The kernel's variant says whether a number may lie outside the years 1 to 9999. */
 static int64_t value_to_us(struct call *call, struct value value)
 {
     int64_t time_us;
     if (value_is_number(value) && value.kind != VALUE_BOOL) {
         time_us = float_to_us(value_as_float(value));
-        return is_timestamp(time_us) ? time_us : fail_range(call, value);
+        if (is_timestamp(time_us))
+            return time_us;
+        return call->kernel->variant ? distant_to_us(call, value_as_float(value))
+                                     : fail_range(call, value);
     }
     if (value.kind == VALUE_LOGICAL) {
         struct moment moment = moment_of(value);
@@ -143,6 +157,7 @@ static struct vec from_ticks(struct call *call)
 
 const struct kernel event_time_kernels[] = {
     {"event_time", .column = from_seconds},
+    {"micros", .column = from_seconds, .variant = true},
     {"event_time_of_ticks", .column = from_ticks, .prepare = prepare_tick},
     {0},
 };

@@ -119,3 +119,13 @@ steps:
   - {type: Create, config: {elements: [{k: a, ip: 10.0.0.1}]}}
   - {type: Combine, config: {group_by: k, combine: {most: {fn: max, value: ipaddress.ip_address(ip)}}}}
 refused: ["`value: int(x)`"]
+---
+name: the bounds of the global window in microseconds
+beam: false
+steps:
+  - {type: Create, config: {elements: [{k: a, n: 1}]}}
+  - {type: Combine, config: {group_by: k, combine: {n: sum}}}
+  - {type: ExtractWindowingInfo}
+  - type: MapToFields
+    config: {fields: {start: window_start.micros, end: window_end.micros, at: timestamp.micros}}
+rows: [{start: -9223372036854775000, end: 9223371950454775000, at: 253402300800000000}]
