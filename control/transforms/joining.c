@@ -43,11 +43,49 @@ Expr *joining_field(struct planning *p, const struct named_rows *input, const st
     return NULL;
 }
 
+static bool is_mixed(const Type *type)
+{
+    return type->kind == KIND__JSON;
+}
+
+static bool is_foreign_to_json(const Type *type)
+{
+    return type->kind == KIND__BYTES || type->logical;
+}
+
+/* Whether the test holds for the type, or for any that it is declared to contain. */
+static bool has_part(const Type *type, bool (*test)(const Type *))
+{
+    bool found = test(type) || (type->element && has_part(type->element, test));
+    for (size_t i = 0; i < type->n_fields - type_has_overflow(type); i++)
+        found |= has_part(type->fields[i]->type, test);
+    return found;
+}
+
+/* No narrower type holds every value of a mixed key, so such keys meet as JSON. */
+static bool unify_as_json(struct arena *arena, Expr **const *keys, size_t count)
+{
+    const Type *common = type_new(arena, KIND__NULL);
+    bool mixed = false;
+    for (size_t i = 0; i < count; i++) {
+        const Type *type = (*keys[i])->type;
+        if (has_part(type, is_foreign_to_json))
+            return false;
+        mixed |= has_part(type, is_mixed);
+        common = type_common(arena, common, type);
+    }
+    for (size_t i = 0; mixed && i < count; i++)
+        *keys[i] = expr_call(arena, "json.key", type_mixed(arena, common), keys[i], 1);
+    return mixed;
+}
+
 bool joining_unify(struct planning *p, Expr **const *keys, size_t count, const struct node *at)
 {
+    if (unify_as_json(p->arena, keys, count))
+        return true;
     const Type *common = type_new(p->arena, KIND__NULL);
     for (size_t i = 0; i < count; i++) {
-        const Type *type = type_usual((*keys[i])->type);
+        const Type *type = (*keys[i])->type;
         const Type *both = type_unify(p->arena, common, type);
         if (!both)
             return config_fail(&p->config, at,

@@ -12,7 +12,7 @@ int joining_find_input(struct planning *p, const char *name, const struct node *
 /* The column of the field that `name` names, among these rows. */
 Expr *joining_field(struct planning *p, const struct named_rows *input, const struct node *name);
 
-/* Converts keys that are to be compared to one type. */
+/* Converts keys that are to be compared to one type, in which equal values are equal keys. */
 bool joining_unify(struct planning *p, Expr **const *keys, size_t count, const struct node *at);
 
 /* One input of a co-grouping. */

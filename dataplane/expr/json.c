@@ -8,8 +8,9 @@
 #include "dataplane/format/json_text.h"
 
 /* As a JSON column holds it; empty if the row fails. */
-static struct str load(struct call *call, struct value text)
+static struct str load(struct call *call, size_t row)
 {
+    struct value text = value_at(call->frame->arena, &call->args[0], row);
     if (!value_is_text(text)) {
         call_fail(call, "the JSON object must be str or bytes, not %s", value_type_name(text));
         return STR_EMPTY;
@@ -24,18 +25,49 @@ static struct str load(struct call *call, struct value text)
     return STR_EMPTY;
 }
 
-static struct vec loads(struct call *call)
+/* A JSON column, from a function that gives a live row's text, or nothing. */
+static ALWAYS_INLINE struct vec json_column(struct call *call,
+                                            struct str (*text_of)(struct call *, size_t row))
 {
     struct frame *frame = call->frame;
     struct vec result = call_result(call);
     for (size_t row = 0; row < frame->count; row++) {
-        result.strs[row] = call_visit(call, row)
-                               ? load(call, value_at(frame->arena, &call->args[0], row))
-                               : STR_EMPTY;
+        result.strs[row] = call_visit(call, row) ? text_of(call, row) : STR_EMPTY;
         if (!result.strs[row].len || str_equal(result.strs[row], STR("null")))
             vec_set_null(frame->arena, &result, frame->count, row);
     }
     return result;
+}
+
+static struct vec loads(struct call *call)
+{
+    return json_column(call, load);
+}
+
+/* The one spelling that all equal values share, whatever the types of their columns. */
+static struct str spell_key(struct call *call, size_t row)
+{
+    struct arena *arena = call->frame->arena;
+    const struct vec *keys = &call->args[0];
+    if (vec_is_null(keys, row))
+        return STR_EMPTY;
+    if (keys->type->kind == KIND__JSON && keys->strs[row].ptr[0] == '"')
+        return keys->strs[row];
+    struct value key = value_at(arena, keys, row);
+    struct buffer *text = call_text(call);
+    if (!value_put_json(text, key)) {
+        call_fail(call, "%s cannot be compared with keys of mixed type", call_quote(call, key));
+        return STR_EMPTY;
+    }
+    if (key.kind != VALUE_FLOAT && key.kind != VALUE_LIST && key.kind != VALUE_DICT)
+        return call_text_value(call, VALUE_STR).text;
+    value_put_canonical(call_text(call), arena, key);
+    return json_canonical(arena, (struct str){arena_string(arena, buffer_view(text)), text->len});
+}
+
+static struct vec as_key(struct call *call)
+{
+    return json_column(call, spell_key);
 }
 
 struct dumper {
@@ -175,6 +207,7 @@ static struct value dumps(struct call *call, const struct value *args)
 
 const struct kernel json_kernels[] = {
     {"json.loads", .column = loads},
+    {"json.key", .column = as_key},
     {"json.dumps", .row = dumps},
     {0},
 };

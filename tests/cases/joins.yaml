@@ -222,7 +222,7 @@ pipeline:
     - {type: WriteToJson, input: Lookup, config: {path: out}}
 rows: [{k: 1, v: null}]
 ---
-name: a key of the wrong type fails only its own row
+name: a key of another type matches nothing
 beam: false
 files:
   in.json: [{k: 1}, {k: 2}, {k: 3}, {k: oops}]
@@ -234,4 +234,83 @@ pipeline:
     - {type: Lookup, input: ReadFromJson, side_input: ReadFromCsv, config: {key: k, type: inner}}
     - {type: WriteToJson, input: Lookup, config: {path: out}}
 rows: [{k: 1, v: one}, {k: 2, v: two}]
-dead_letters: [{step: Lookup, element: {k: oops}}]
+---
+name: keys of mixed type join by value
+beam: false
+files:
+  a.json: |
+    {"k": 1, "i": 1}
+    {"k": "x", "i": 2}
+    {"k": 18446744073709551616, "i": 3}
+    {"k": {"p": 1, "q": [2]}, "i": 4}
+    {"k": "1", "i": 5}
+    {"k": true, "i": 6}
+    {"k": null, "i": 7}
+    {"k": 18446744073709551617, "i": 8}
+    {"k": 0, "i": 9}
+  b.json: |
+    {"k": 1.0, "v": 1}
+    {"k": "\u0078", "v": 2}
+    {"k": 18446744073709551616, "v": 3}
+    {"k": {"q": [2.0], "p": 1}, "v": 4}
+    {"k": null, "v": 7}
+    {"k": -0.0, "v": 9}
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - type: Join
+      name: J
+      input: {a: A, b: B}
+      config: {type: left, equalities: k, fields: {a: [i], b: [v]}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{i: 1, v: 1}, {i: 2, v: 2}, {i: 3, v: 3}, {i: 4, v: 4}, {i: 5, v: null}, {i: 6, v: null},
+       {i: 7, v: null}, {i: 8, v: null}, {i: 9, v: 9}]
+---
+name: keys of mixed type are co-grouped
+beam: false
+files:
+  a.json: [{k: 1}, {k: x}, {k: null}]
+  b.json: [{k: 1.0}, {k: 2.5}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - {type: CoGroupByKey, name: J, input: {a: A, b: B}, config: {group_by: k}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows:
+  - {k: 1, a: [{k: 1}], b: [{k: 1.0}]}
+  - {k: x, a: [{k: x}], b: []}
+  - {k: 2.5, a: [], b: [{k: 2.5}]}
+  - {k: null, a: [{k: null}], b: []}
+---
+name: text is looked up among keys that are mostly numbers
+beam: false
+files:
+  a.json: [{k: é}, {k: "a\tb"}, {k: "1"}]
+  b.json: |
+    {"k": 1, "v": 1}
+    {"k": 2, "v": 2}
+    {"k": 3, "v": 3}
+    {"k": "é", "v": 4}
+    {"k": "a\u0009b", "v": 5}
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - {type: Lookup, name: J, input: A, side_input: B, config: {key: k}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{k: é, v: 4}, {k: "a\tb", v: 5}, {k: "1", v: null}]
+---
+name: a key may have mixed types inside it
+beam: false
+files:
+  a.json: [{k: [1, x]}, {k: [2]}]
+  b.json: [{k: [2], v: 1}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - {type: Lookup, name: J, input: A, side_input: B, config: {key: k}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{k: [1, x], v: null}, {k: [2], v: 1}]
