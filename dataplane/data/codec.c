@@ -1,15 +1,21 @@
 #include "dataplane/data/codec.h"
 
-void codec_put_framed(struct buffer *out, const struct vec *vec, size_t row)
+static ALWAYS_INLINE void put_framed(struct buffer *out, const struct vec *vec, size_t row,
+                                     enum codec_use use)
 {
     size_t start = out->len;
     buffer_append(out, (struct str){str_nothing, 4});
-    codec_put(out, vec, row);
+    codec_put_as(out, vec, row, use);
     uint32_t size = (uint32_t)(out->len - start - 4);
     memcpy(out->data + start, &size, 4);
 }
 
-void codec_put_nested(struct buffer *out, const struct vec *vec, size_t row)
+void codec_put_framed(struct buffer *out, const struct vec *vec, size_t row)
+{
+    put_framed(out, vec, row, CODEC_VALUE);
+}
+
+void codec_put_nested(struct buffer *out, const struct vec *vec, size_t row, enum codec_use use)
 {
     Kind kind = vec_is_null(vec, row) ? KIND__NULL : vec->type->kind;
     buffer_put(out, (char)(kind != KIND__NULL));
@@ -17,12 +23,12 @@ void codec_put_nested(struct buffer *out, const struct vec *vec, size_t row)
         buffer_put(out, (char)vec->bools[row]);
     } else if (kind == KIND__ROW) {
         for (size_t i = 0; i < vec->type->n_fields; i++)
-            codec_put(out, &vec->children[i], row);
+            codec_put_as(out, &vec->children[i], row, use);
     } else if (kind != KIND__NULL) {
         struct span span = vec->spans[row];
         buffer_append(out, (struct str){(const char *)&span.count, 4});
         for (size_t at = span.start; at < span.start + span.count; at++)
-            codec_put_framed(out, vec->children, at);
+            put_framed(out, vec->children, at, use);
     }
 }
 

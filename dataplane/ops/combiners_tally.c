@@ -131,7 +131,7 @@ static ALWAYS_INLINE struct str bytes_of(const struct vec *values, size_t i, str
     if (kind_width(values->type->kind) == sizeof(struct str))
         return values->strs[i];
     storage->len = 0;
-    codec_put(storage, values, i);
+    codec_put_as(storage, values, i, CODEC_KEY);
     return buffer_view(storage);
 }
 

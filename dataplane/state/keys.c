@@ -16,10 +16,11 @@ static void encode_numbers(const struct vec *field, size_t count, uint64_t seed,
                            struct buffer *storage, struct key *keys)
 {
     uint64_t *words = (uint64_t *)buffer_reserve(storage, count * 16);
-    const int64_t *values = field->ints;
+    const struct vec numbers = *field; /* which no store below can change */
     for (size_t row = 0; row < count; row++, words += 2) {
-        words[0] = (uint64_t)values[row] << 8 | 1;
-        words[1] = (uint64_t)values[row] >> 56;
+        uint64_t bits = (uint64_t)codec_number_bits(&numbers, row, CODEC_KEY);
+        words[0] = bits << 8 | 1;
+        words[1] = bits >> 56;
         keys[row] = (struct key){header_of(words, 2, seed), words};
     }
 }
@@ -38,7 +39,7 @@ void keys_encode(const struct vec *fields, size_t field_count, uint64_t seed,
     for (size_t row = 0; row < count; row++) {
         size_t start = storage->len;
         for (size_t i = 0; i < field_count; i++)
-            codec_put(storage, &fields[i], row);
+            codec_put_as(storage, &fields[i], row, CODEC_KEY);
         memset(buffer_reserve(storage, 8), 0, 8);
         storage->len = align_up(storage->len, 8);
         keys[row].header = (storage->len - start) / 8;

@@ -77,3 +77,24 @@ steps:
 rows:
   - {k: a, values: [{k: a, v: [1]}, {k: a, v: [2, 3]}]}
   - {k: b, values: [{k: b, v: null}]}
+---
+name: the two zeros are one key
+beam: false
+files:
+  in.json: [{k: -0.0}, {k: 0.0}]
+steps:
+  - {type: ReadFromJson, config: {path: in.json}}
+  - {type: Combine, config: {group_by: k, combine: {n: {fn: count}}}}
+rows: [{k: 0.0, n: 2}]
+---
+name: the two zeros are one inside a key, and among mixed types
+beam: false
+files:
+  in.json:
+    - {k: [{z: -0.0}], m: -0.0}
+    - {k: [{z: 0.0}], m: 0.0}
+    - {k: [], m: x}
+steps:
+  - {type: ReadFromJson, config: {path: in.json}}
+  - {type: Combine, config: {group_by: [k, m], combine: {n: {fn: count}}}}
+rows: [{k: [{z: 0.0}], m: 0.0, n: 2}, {k: [], m: x, n: 1}]

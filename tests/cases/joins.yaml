@@ -314,3 +314,32 @@ pipeline:
     - {type: Lookup, name: J, input: A, side_input: B, config: {key: k}}
     - {type: WriteToJson, input: J, config: {path: out}}
 rows: [{k: [1, x], v: null}, {k: [2], v: 1}]
+---
+name: the two zeros join
+beam: false
+files:
+  a.json: [{k: -0.0}]
+  b.json: [{k: 0.0, v: -0.0}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - type: Join
+      name: J
+      input: {a: A, b: B}
+      config: {equalities: k, fields: {b: [v]}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{k: -0.0, v: -0.0}]
+---
+name: one zero finds the other
+beam: false
+files:
+  a.json: [{k: -0.0}]
+  b.json: [{k: 0.0, v: -0.0}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, name: A, config: {path: a.json}}
+    - {type: ReadFromJson, name: B, config: {path: b.json}}
+    - {type: Lookup, name: J, input: A, side_input: B, config: {key: k}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{k: -0.0, v: -0.0}]
