@@ -108,6 +108,7 @@ static struct collection tag_side(struct planning *p, const struct side *side, s
         plan_one_row_per_window(p);
     Operator *op = planning_add(p, OPERATOR__KIND_PROJECT, type, COLUMNS_NONE);
     op->project = PLAN_NEW(p->arena, Project, project);
+    op->project->stands_in = true;
     op->prepares = true;
     for (size_t i = 0; i < type->n_fields; i++) {
         Expr *expr = i < key_count ? side->keys[i]

@@ -49,6 +49,8 @@ struct batch *batch_take(struct arena *arena, const struct batch *batch, const u
             records[i] = (uint32_t)batch_record_of(batch, rows[i]);
         taken->origin_rows = records;
     }
+    if (batch->stands_for)
+        taken->stands_for = batch_take(arena, batch->stands_for, rows, count);
     return taken;
 }
 

@@ -77,6 +77,9 @@ struct batch {
     const struct origin *origin; /* NULL after a shuffle */
     const uint32_t *origin_rows; /* each row's record; NULL while they are one to one */
     bool mirrors_record;         /* each row is still exactly its record, a JSON object */
+
+    /* If the rows are in a step's private form: the same rows as it was given them. */
+    const struct batch *stands_for;
 };
 
 /* Rows with no time of their own, in the global window, and none late. */

@@ -25,6 +25,7 @@ static enum process_result project_process(struct op *op, const struct batch *ba
     output->type = op->plan->type;
     output->columns = part.results;
     output->mirrors_record = false;
+    output->stands_for = op->plan->project->stands_in ? part.batch : NULL;
     if (type_has_overflow(output->type))
         refuse_clashes(output, &part.faults);
     op_emit(op, op_reject(op, part.batch, &part.faults, output));

@@ -69,6 +69,8 @@ static void put_element(struct buffer *out, struct arena *arena, const struct ba
 
 void reject_row(struct op *op, const struct batch *batch, size_t row, struct fault fault)
 {
+    if (batch->stands_for)
+        batch = batch->stands_for;
     struct arena *scratch = op_scratch(op);
     struct arena_mark mark = arena_mark(scratch);
     struct buffer source = {0}, element = {0};

@@ -343,3 +343,38 @@ pipeline:
     - {type: Lookup, name: J, input: A, side_input: B, config: {key: k}}
     - {type: WriteToJson, input: J, config: {path: out}}
 rows: [{k: -0.0, v: -0.0}]
+---
+name: a join's late row is shown whole, as it was given
+beam: false
+files:
+  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25, note: second}, {k: a, t: 2, note: late}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, config: {path: in.json}}
+    - {type: AssignTimestamps, input: ReadFromJson, config: {timestamp: t, max_out_of_orderness: 0s}}
+    - {type: WindowInto, name: W, input: AssignTimestamps, windowing: {type: fixed, size: 10s}}
+    - {type: Filter, name: F, input: W, config: {keep: t == 1}}
+    - type: Join
+      name: J
+      input: {a: W, b: F}
+      config: {equalities: k, fields: {a: [t], b: {u: t}}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows: [{t: 1, u: 1}]
+dead_letters: [{step: J, reason: late, element: {k: a, t: 2, note: late}}]
+---
+name: so is a co-grouping's
+beam: false
+files:
+  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25, note: second}, {k: a, t: 2, note: late}]
+pipeline:
+  transforms:
+    - {type: ReadFromJson, config: {path: in.json}}
+    - {type: AssignTimestamps, input: ReadFromJson, config: {timestamp: t, max_out_of_orderness: 0s}}
+    - {type: WindowInto, name: W, input: AssignTimestamps, windowing: {type: sessions, gap: 10s}}
+    - {type: Filter, name: F, input: W, config: {keep: t == 1}}
+    - {type: CoGroupByKey, name: J, input: {a: F, b: W}, config: {group_by: k}}
+    - {type: WriteToJson, input: J, config: {path: out}}
+rows:
+  - {k: a, a: [{k: a, t: 1, note: first}], b: [{k: a, t: 1, note: first}]}
+  - {k: a, a: [], b: [{k: a, t: 25, note: second}]}
+dead_letters: [{step: J, reason: late, element: {k: a, t: 2, note: late}}]
