@@ -103,11 +103,16 @@ static bool plan_refresh(struct planning *p, struct draft *d)
             &p->config, setting,
             "the side input is empty, so its fields are not known. Give its source a "
             "`schema`.");
-    if (side->unbounded && (!side->windowing->size_us || side->windowing->trigger))
+    if (side->unbounded && !side->windowing->size_us)
         return config_fail(&p->config, NULL,
-                           "a side input that is a stream needs fixed or sliding windows with no "
-                           "`trigger`, each of "
+                           "a side input that is a stream needs fixed or sliding windows, each of "
                            "which replaces the one before. Add a WindowInto step to its branch.");
+    if (side->unbounded && side->windowing->trigger)
+        return config_fail(&p->config, NULL,
+                           "each window of a side input is read once, when it closes, so it cannot "
+                           "have %s. Remove that from the WindowInto step of its branch.",
+                           side->windowing->allowed_lateness_us ? "`allowed_lateness`"
+                                                                : "a `trigger` that fires early");
 
     /* A bounded job's result may not depend on how long it happens to run. */
     d->request.refresh_us = d->main.rows.unbounded ? refresh_us : 0;

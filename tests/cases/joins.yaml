@@ -378,3 +378,32 @@ rows:
   - {k: a, a: [{k: a, t: 1, note: first}], b: [{k: a, t: 1, note: first}]}
   - {k: a, a: [], b: [{k: a, t: 25, note: second}]}
 dead_letters: [{step: J, reason: late, element: {k: a, t: 2, note: late}}]
+---
+name: a side input that is a stream, with allowed lateness
+beam: false
+files: {side.json: [{k: 1}]}
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{k: 1}]}}
+    - type: ReadFromJson
+      config: {path: side.json, follow: true, schema: {type: object, properties: {k: {type: integer}}}}
+    - type: WindowInto
+      input: ReadFromJson
+      windowing: {type: fixed, size: 10s, allowed_lateness: 5s}
+    - {type: Lookup, input: Create, side_input: WindowInto, config: {key: k}}
+refused: ["cannot have `allowed_lateness`"]
+---
+name: a side input that is a stream, with an early trigger
+beam: false
+files: {side.json: [{k: 1}]}
+pipeline:
+  transforms:
+    - {type: Create, config: {elements: [{k: 1}]}}
+    - type: ReadFromJson
+      config: {path: side.json, follow: true, schema: {type: object, properties: {k: {type: integer}}}}
+    - type: WindowInto
+      input: ReadFromJson
+      windowing: {type: fixed, size: 10s, accumulation_mode: discarding,
+                  trigger: {after_watermark: {early: {after_count: 1}}}}
+    - {type: Lookup, input: Create, side_input: WindowInto, config: {key: k}}
+refused: ["cannot have a `trigger` that fires early"]
