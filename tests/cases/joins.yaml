@@ -347,7 +347,7 @@ rows: [{k: -0.0, v: -0.0}]
 name: a join's late row is shown whole, as it was given
 beam: false
 files:
-  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25, note: second}, {k: a, t: 2, note: late}]
+  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25}, {k: a, t: 26}, {k: a, t: 2, note: late}]
 pipeline:
   transforms:
     - {type: ReadFromJson, config: {path: in.json}}
@@ -365,7 +365,7 @@ dead_letters: [{step: J, reason: late, element: {k: a, t: 2, note: late}}]
 name: so is a co-grouping's
 beam: false
 files:
-  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25, note: second}, {k: a, t: 2, note: late}]
+  in.json: [{k: a, t: 1, note: first}, {k: a, t: 25}, {k: a, t: 26}, {k: a, t: 2, note: late}]
 pipeline:
   transforms:
     - {type: ReadFromJson, config: {path: in.json}}
@@ -376,7 +376,7 @@ pipeline:
     - {type: WriteToJson, input: J, config: {path: out}}
 rows:
   - {k: a, a: [{k: a, t: 1, note: first}], b: [{k: a, t: 1, note: first}]}
-  - {k: a, a: [], b: [{k: a, t: 25, note: second}]}
+  - {k: a, a: [], b: [{k: a, t: 25, note: null}, {k: a, t: 26, note: null}]}
 dead_letters: [{step: J, reason: late, element: {k: a, t: 2, note: late}}]
 ---
 name: a side input that is a stream, with allowed lateness
