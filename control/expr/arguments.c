@@ -38,6 +38,7 @@ static const char *none_message(const struct invocation *call, size_t index)
         return call->function->if_none;
     switch (parameter_at(call->function, index)) {
     case TAKES_ANY:
+    case TAKES_SYNTAX:
     case TAKES_STR_OR_NONE:
     case TAKES_TIMEZONE:
         return NULL;
@@ -177,6 +178,17 @@ static void add_keyword(struct invocation *call, const struct syntax *keyword)
     }
 }
 
+static Expr *check_positional(const struct invocation *call, const struct syntax *arg)
+{
+    struct checker *checker = call->checker;
+    if (call->count < MAX_PARAMETERS && call->function->parameters[call->count] == TAKES_SYNTAX)
+        return expr_none(checker->arena);
+    if (call->function->takes_set && syntax_calls(arg, "set") && arg->count == 2 &&
+        arg->args[1]->kind != SYNTAX_KEYWORD)
+        return check_distinct(checker, arg->args[1]);
+    return (is_method(call) ? check_maybe_text : check)(checker, arg);
+}
+
 static void add_arguments(struct invocation *call)
 {
     for (size_t i = 1; call->syntax && i < call->syntax->count; i++) {
@@ -185,7 +197,7 @@ static void add_arguments(struct invocation *call)
             add_keyword(call, arg);
             continue;
         }
-        Expr *value = (is_method(call) ? check_maybe_text : check)(call->checker, arg);
+        Expr *value = check_positional(call, arg);
         ARENA_PUSH(call->checker->arena, call->args, call->count, value);
     }
 }

@@ -106,7 +106,9 @@ static Expr *compile_quantifier(const struct invocation *call)
 {
     struct arena *arena = call->checker->arena;
     const struct syntax *arg = call->syntax->args[1];
-    if (arg->kind != SYNTAX_COMPREHENSION || arg->at[0] == '[')
+    bool is_lazy = (arg->kind == SYNTAX_COMPREHENSION && arg->at[0] != '[') ||
+                   syntax_calls(arg, "map") || syntax_calls(arg, "filter");
+    if (!is_lazy)
         return invoke(call, declared_result(call));
     bool sought = strcmp(call->function->name, "any") == 0;
     return (sought ? expr_truth : expr_not)(arena, each_until(arena, call->args[0], sought));
@@ -115,6 +117,65 @@ static Expr *compile_quantifier(const struct invocation *call)
 static Expr *compile_list(const struct invocation *call)
 {
     return call->args[0];
+}
+
+static Expr *compile_reversed(const struct invocation *call)
+{
+    struct arena *arena = call->checker->arena;
+    Expr *list = call->args[0], *none = expr_none(arena);
+    return expr_call(arena, "slice", list->type, ARGS(list, none, none, expr_int(arena, -1)));
+}
+
+static Expr *refuse_set(const struct invocation *call)
+{
+    return REFUSE(
+        call->checker, call->at,
+        "set() can only be the argument of len(), list() or sorted(). Write sorted(set(x)).");
+}
+
+static Expr *compile_divmod(const struct invocation *call)
+{
+    struct checker *checker = call->checker;
+    struct binding a = binding_open(checker, call->args[0]),
+                   b = binding_open(checker, call->args[1]);
+    Expr *quotient = binary_arithmetic(checker, call->at, "//", a.variable, b.variable);
+    Expr *remainder = binary_arithmetic(checker, call->at, "%", a.variable, b.variable);
+    Expr *pair = expr_call(checker->arena, "list", type_list(checker->arena, quotient->type),
+                           ARGS(quotient, remainder));
+    return binding_close(checker, a, binding_close(checker, b, pair));
+}
+
+/* The kernel is given the names of the types. */
+static Expr *compile_isinstance(const struct invocation *call)
+{
+    static const char *const known[] = {"bool", "bytes", "dict", "float", "int", "list", "str"};
+    struct arena *arena = call->checker->arena;
+    struct syntax *const *types = &call->syntax->args[2];
+    size_t count = 1;
+    if (types[0]->kind == SYNTAX_LIST) {
+        count = types[0]->count;
+        types = types[0]->args;
+    }
+    Expr **args = ARENA_ARRAY(arena, Expr *, 1 + count);
+    args[0] = call->args[0];
+    for (size_t i = 0; i < count; i++) {
+        args[1 + i] = NULL;
+        for (size_t j = 0; types[i]->kind == SYNTAX_NAME && j < LENGTH_OF(known); j++)
+            if (strcmp(types[i]->name, known[j]) == 0)
+                args[1 + i] = expr_string(arena, str_of(known[j]));
+        if (!args[1 + i])
+            return REFUSE(call->checker, types[i]->at,
+                          "isinstance() knows bool, bytes, dict, float, int, list and str, and "
+                          "tuples of them.");
+    }
+    return expr_call(arena, "isinstance", declared_result(call), args, 1 + count);
+}
+
+static Expr *compile_ord(const struct invocation *call)
+{
+    if (!may_be(call->args[0], KIND__STRING) && !may_be(call->args[0], KIND__BYTES))
+        return refuse_argument(call);
+    return invoke(call, declared_result(call));
 }
 
 static Expr *compile_range(const struct invocation *call)
@@ -170,12 +231,15 @@ static const struct function functions[] = {
     {"any", {TAKES_LIST}, KIND__BOOL, .compile = compile_quantifier},
     {"bin", {TAKES_INT}, .compile = compile_in_base},
     {"bool", {TAKES_ANY}, .compile = compile_bool},
+    {"chr", {TAKES_INT}, .result = KIND__STRING},
     {"dict", .options = "*", .compile = compile_row},
+    {"divmod", {TAKES_NUMBER, TAKES_NUMBER}, .compile = compile_divmod},
     {"enumerate",
      {TAKES_LIST, TAKES_INT},
      .optional = 1,
      .keywords = "start",
      .compile = compile_enumerate},
+    {"filter", {TAKES_SYNTAX, TAKES_LIST}, .compile = compile_filter},
     {"float",
      {TAKES_VALUE},
      KIND__FLOAT,
@@ -191,23 +255,33 @@ static const struct function functions[] = {
      .compile = compile_number,
      .if_none =
          "int() argument must be a string, a bytes-like object or a real number, not 'NoneType'"},
+    {"isinstance", {TAKES_ANY, TAKES_SYNTAX}, KIND__BOOL, .compile = compile_isinstance},
     {"len",
      {TAKES_VALUE},
+     .takes_set = true,
      .compile = compile_len,
      .if_none = "object of type 'NoneType' has no len()"},
-    {"list", {TAKES_LIST}, .compile = compile_list},
+    {"list", {TAKES_LIST}, .takes_set = true, .compile = compile_list},
+    {"map", {TAKES_SYNTAX, TAKES_LIST}, .compile = compile_map},
     {"max", {TAKES_ANY}, .variadic = true, .options = "default key", .compile = compile_extreme},
     {"min", {TAKES_ANY}, .variadic = true, .options = "default key", .compile = compile_extreme},
     {"oct", {TAKES_INT}, .compile = compile_in_base},
+    {"ord", {TAKES_VALUE}, KIND__INT, .compile = compile_ord},
     {"range", {TAKES_INT, TAKES_INT, TAKES_INT}, .optional = 2, .compile = compile_range},
     {"repr", {TAKES_ANY}, .result = KIND__STRING},
+    {"reversed", {TAKES_LIST}, .compile = compile_reversed},
     {"round",
      {TAKES_NUMBER, TAKES_INT},
      .optional = 1,
      .keywords = "number ndigits",
      .compile = compile_round,
      .if_none = "type NoneType doesn't define __round__ method"},
-    {"sorted", {TAKES_LIST}, .options = "key reverse", .compile = compile_sorted},
+    {"set", {TAKES_ANY}, .optional = 1, .compile = refuse_set},
+    {"sorted",
+     {TAKES_LIST},
+     .takes_set = true,
+     .options = "key reverse",
+     .compile = compile_sorted},
     {"str", {TAKES_ANY}, .result = KIND__STRING},
     {"sum", {TAKES_LIST}, .compile = compile_sum},
     {"zip", {TAKES_LIST}, .variadic = true, .compile = compile_zip},

@@ -1,6 +1,12 @@
 /* Calls of functions and methods, and properties. */
 #include "control/expr/functions.h"
 
+bool syntax_calls(const struct syntax *syntax, const char *function)
+{
+    return syntax->kind == SYNTAX_CALL && syntax->args[0]->kind == SYNTAX_NAME &&
+           strcmp(syntax->args[0]->name, function) == 0;
+}
+
 static Expr *call_method(struct invocation call, Expr *owner, const char *name)
 {
     struct checker *checker = call.checker;

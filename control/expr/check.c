@@ -164,7 +164,8 @@ Expr *check(struct checker *checker, const struct syntax *syntax)
         return check_comprehension(checker, syntax);
     case SYNTAX_LAMBDA:
         return REFUSE(checker, syntax->at,
-                      "a lambda can only be the whole of a `callable`, or the key of sorted(), "
+                      "a lambda can only be the whole of a `callable`, the function of map() or "
+                      "filter(), or the key of sorted(), "
                       "min() or max().");
     case SYNTAX_ROW:
         return expr_whole_row(checker->arena, checker->row);

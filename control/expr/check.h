@@ -79,6 +79,10 @@ Expr *check_binary(struct checker *checker, const struct syntax *syntax);
 /* `name` is "unary -", "abs" and so on. */
 Expr *unary_arithmetic(struct checker *checker, const char *at, const char *name, Expr *operand);
 
+/* Of two numbers. */
+Expr *binary_arithmetic(struct checker *checker, const char *at, const char *name, Expr *left,
+                        Expr *right);
+
 /* comparisons.c */
 Expr *check_comparison(struct checker *checker, const struct syntax *syntax);
 
@@ -104,6 +108,9 @@ Expr *check_comprehension(struct checker *checker, const struct syntax *syntax);
 
 /* What a `for` would go through, as a list. */
 Expr *check_iterable(struct checker *checker, const char *at, Expr *whole);
+
+/* The items that set() would keep, as a list in the order of their first appearance. */
+Expr *check_distinct(struct checker *checker, const struct syntax *whole);
 
 /* Defines the target's names. Returns NULL, or a BOOL that fails the rows that do not unpack. */
 Expr *check_target(struct checker *checker, const struct syntax *target, Expr *value);
@@ -141,6 +148,7 @@ const struct time_operator *find_time_operator(const Expr *left, const char *nam
 Expr *match_group(struct checker *checker, const char *at, Expr *match, const Expr *which);
 
 /* calls.c */
+bool syntax_calls(const struct syntax *syntax, const char *function);
 Expr *check_call(struct checker *checker, const struct syntax *syntax);
 Expr *check_property(struct checker *checker, const struct syntax *syntax, Expr *owner);
 Expr *check_named_callable(struct checker *checker, const struct syntax *syntax);

@@ -1,5 +1,5 @@
-/* Going through a list: comprehensions, and the unpacking of their items. */
-#include "control/expr/check.h"
+/* Going through a list: comprehensions, the unpacking of their items, map() and filter(). */
+#include "control/expr/functions.h"
 
 static const Type *iterated_type(struct arena *arena, const Type *whole)
 {
@@ -33,6 +33,14 @@ Expr *check_iterable(struct checker *checker, const char *at, Expr *whole)
         return whole;
     return expr_reject_none(arena, expr_call(arena, "iterate", type_list(arena, item), ARGS(whole)),
                             0, "'NoneType' object is not iterable");
+}
+
+Expr *check_distinct(struct checker *checker, const struct syntax *whole)
+{
+    Expr *list = check_iterable(checker, whole->at, check(checker, whole));
+    return expr_kind(list) == KIND__NULL
+               ? list
+               : expr_call(checker->arena, "distinct", list->type, ARGS(list));
 }
 
 /* One part of the tuples in a list. A list has one type for all its items, but its maker knows. */
@@ -125,6 +133,24 @@ static Expr *check_clauses(struct checker *checker, const struct syntax *syntax,
 Expr *check_comprehension(struct checker *checker, const struct syntax *syntax)
 {
     return check_clauses(checker, syntax, 1);
+}
+
+Expr *compile_map(const struct invocation *call)
+{
+    struct checker *checker = call->checker;
+    Expr *list = call->args[1], *item = each_item(checker, list);
+    return each_close(checker, list, item, NULL,
+                      check_applied(checker, call->syntax->args[1], item));
+}
+
+Expr *compile_filter(const struct invocation *call)
+{
+    struct checker *checker = call->checker;
+    const struct syntax *function = call->syntax->args[1];
+    Expr *list = call->args[1], *item = each_item(checker, list);
+    bool is_none = function->kind == SYNTAX_LITERAL && expr_kind(function->literal) == KIND__NULL;
+    Expr *test = is_none ? item : check_applied(checker, function, item);
+    return each_close(checker, list, item, expr_truth(checker->arena, test), item);
 }
 
 Expr *each_until(struct arena *arena, Expr *each, bool truth)

@@ -241,6 +241,12 @@ static const struct function methods[] = {
     {0},
 };
 
+static const struct function of_list[] = {
+    {"count", {TAKES_VALUE, TAKES_ANY}, .result = KIND__INT},
+    {"index", {TAKES_VALUE, TAKES_ANY}, .result = KIND__INT},
+    {0},
+};
+
 static const struct function of_beam[] = {
     {"Row", .options = "*", .compile = compile_row},
     {0},
@@ -248,3 +254,4 @@ static const struct function of_beam[] = {
 
 const struct library beam_module = {"beam", .is_module = true, .functions = of_beam};
 const struct library dict_methods = {"dict", .functions = methods};
+const struct library list_methods = {"list", "list.", .functions = of_list};

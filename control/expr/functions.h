@@ -21,6 +21,7 @@ enum parameter {
     TAKES_NUMBER,  /* an integer, a float or a mixed value, as it is */
     TAKES_LIST,    /* whatever `for` can go through, as a list */
     TAKES_UTF8,    /* the name of an encoding, which must be that one */
+    TAKES_SYNTAX,  /* a function or a type, which `compile` reads itself; it is given as None */
     TAKES_PATTERN, /* text, or the result of re.compile() */
     TAKES_TIMEDELTA,
     TAKES_TIMEZONE, /* or None */
@@ -46,6 +47,7 @@ struct function {
     size_t optional;      /* how many of the last parameters may be left out */
     bool variadic;        /* the last one repeats */
     bool is_property;     /* a method that is written without its parentheses */
+    bool takes_set;       /* the order of its argument cannot show, so that may be a set() */
     const char *keywords; /* the names of the last parameters, with spaces between */
     const char *options;  /* likewise, the keywords that `compile` reads itself; "*" for any */
     const char *if_none;  /* Python's message for None as the first argument, if it is unusual */
@@ -72,8 +74,8 @@ struct library {
 extern const struct library builtins, beam_module, datetime_module, hashlib_module,
     ipaddress_module, json_module, math_module, re_module;
 extern const struct library address_methods, bytes_methods, date_methods, datetime_methods,
-    dict_methods, hash_methods, match_methods, network_methods, pattern_methods, str_methods,
-    timedelta_methods;
+    dict_methods, hash_methods, list_methods, match_methods, network_methods, pattern_methods,
+    str_methods, timedelta_methods;
 
 /* libraries.c */
 
@@ -120,3 +122,5 @@ Expr *compile_row(const struct invocation *call);
 Expr *compile_format_method(const struct invocation *call);
 Expr *compile_format_function(const struct invocation *call);
 Expr *compile_in_base(const struct invocation *call); /* bin(), hex() and oct() */
+Expr *compile_map(const struct invocation *call);
+Expr *compile_filter(const struct invocation *call);

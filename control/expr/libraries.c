@@ -11,7 +11,7 @@ static const struct library *const modules[] = {
 static const struct library *const types[] = {
     &str_methods,  &dict_methods,      &bytes_methods,   &datetime_methods,
     &date_methods, &timedelta_methods, &address_methods, &network_methods,
-    &hash_methods, &pattern_methods,   &match_methods};
+    &hash_methods, &pattern_methods,   &match_methods,   &list_methods};
 
 static const struct library *find_library(const struct library *const *libraries, size_t count,
                                           const char *name)
@@ -41,6 +41,9 @@ const struct library *methods_of(const Expr *owner, const char *name)
 {
     if (!may_be(owner, KIND__NULL))
         return find_library(types, LENGTH_OF(types), python_type(owner->type));
+    /* Text has methods of the same names. */
+    if (type_usual(owner->type)->kind == KIND__LIST && find_function(&list_methods, name))
+        return &list_methods;
     for (size_t i = 0; i < (expr_kind(owner) == KIND__JSON ? PLAIN_TYPES : LENGTH_OF(types)); i++)
         if (find_function(types[i], name))
             return types[i];

@@ -129,6 +129,12 @@ static Expr *arithmetic(struct operation operation)
     return on_bools && on_bits && !is_shift ? expr_truth(arena, result) : result;
 }
 
+Expr *binary_arithmetic(struct checker *checker, const char *at, const char *name, Expr *left,
+                        Expr *right)
+{
+    return arithmetic((struct operation){checker, at, name, left, right});
+}
+
 static Expr *time_arithmetic(struct operation operation)
 {
     struct arena *arena = operation.checker->arena;

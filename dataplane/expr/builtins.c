@@ -20,6 +20,37 @@ static struct value to_repr(struct call *call, const struct value *args)
     return call_text_value(call, VALUE_STR);
 }
 
+static struct value to_character(struct call *call, const struct value *args)
+{
+    int64_t c = args[0].integer;
+    if (c < 0 || c > 0x10ffff)
+        return call_fail(call, "chr() arg not in range(0x110000)");
+    if (!utf8proc_codepoint_valid((int32_t)c))
+        return call_fail(call, "chr(%ld) is a surrogate, which UTF-8 cannot hold", c);
+    utf8_put(call_text(call), (int32_t)c);
+    return call_text_value(call, VALUE_STR);
+}
+
+static struct value to_code_point(struct call *call, const struct value *args)
+{
+    if (args[0].kind == VALUE_BYTES && args[0].text.len == 1)
+        return int_value((uint8_t)args[0].text.ptr[0]);
+    if (args[0].kind == VALUE_STR && utf8_length(args[0].text) == 1)
+        return int_value(utf8_next(args[0].text, &(size_t){0}));
+    return call_fail(call, "ord() expected a character, but got %s", call_quote(call, args[0]));
+}
+
+/* A value, and then the names of types. */
+static struct value is_instance(struct call *call, const struct value *args)
+{
+    struct str type = str_of(value_type_name(args[0]));
+    for (size_t i = 1; i < call->arg_count; i++)
+        if (str_equal(args[i].text, type) ||
+            (args[0].kind == VALUE_BOOL && str_equal(args[i].text, STR("int"))))
+            return bool_value(true);
+    return bool_value(false);
+}
+
 /*
  * The text of a number in lower-case ASCII, without the space around it or the underscores between
  * its digits. Whatever else it holds stays wrong. It ends in NUL.
@@ -264,6 +295,9 @@ static struct value quantify(struct call *call, const struct value *args)
 const struct kernel builtin_kernels[] = {
     {"str", .row = to_str},
     {"repr", .row = to_repr},
+    {"chr", .row = to_character},
+    {"ord", .row = to_code_point},
+    {"isinstance", .row = is_instance},
     {"int", .row = to_int},
     {"int_modulo", .row = int_modulo},
     {"float", .row = to_float},

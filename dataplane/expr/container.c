@@ -44,6 +44,23 @@ static struct value look_up(struct call *call, const struct value *args)
     return call->arg_count > 2 ? args[2] : NONE;
 }
 
+/* list.index() if the variant says to stop at the first, and otherwise list.count(). */
+static struct value find_equal(struct call *call, const struct value *args)
+{
+    if (args[0].kind != VALUE_LIST)
+        return call_fail(call, "expected a list, but got the %s %s", value_type_name(args[0]),
+                         call_quote(call, args[0]));
+    bool first_only = call->kernel->variant;
+    int64_t count = 0;
+    for (size_t i = 0; i < args[0].count; i++) {
+        count += value_equal(args[0].items[i], args[1]);
+        if (count && first_only)
+            return int_value((int64_t)i);
+    }
+    return first_only ? call_fail(call, "%s is not in list", call_quote(call, args[1]))
+                      : int_value(count);
+}
+
 enum member {
     KEYS,
     VALUES,
@@ -70,6 +87,8 @@ const struct kernel container_kernels[] = {
     {"field", .column = field},
     {"key", .row = look_up, .variant = ABSENT_FAILS},
     {"get", .row = look_up, .variant = ABSENT_IS_NONE},
+    {"list.count", .row = find_equal, .variant = false},
+    {"list.index", .row = find_equal, .variant = true},
     {"keys", .row = members, .variant = KEYS},
     {"values", .row = members, .variant = VALUES},
     {"items", .row = members, .variant = ITEMS},

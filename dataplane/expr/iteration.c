@@ -1,6 +1,10 @@
 /* The built-in functions that make lists. */
 #include "dataplane/expr/builtins.h"
+#include "dataplane/expr/moment.h"
 #include "dataplane/expr/unicode.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 /* NULL if the row fails. */
 static struct value *new_items(struct call *call, size_t count, size_t width)
@@ -128,11 +132,54 @@ static struct value sorted(struct call *call, const struct value *args)
     return items ? list_value(items, keys.count) : NONE;
 }
 
+/* The same for values that are equal. */
+static uint64_t hash_of(struct call *call, struct value value, uint64_t seed)
+{
+    if (value.logical == LOGICAL__DATETIME) {
+        struct moment moment = moment_of(value);
+        value = int_value(moment_utc_us(&moment));
+    }
+    value = value_as_stored(value);
+    if (value_is_text(value))
+        return XXH3_64bits_withSeed(value.text.ptr, value.text.len, seed);
+    if (value_is_number(value)) {
+        double real = value_as_float(value) + 0.0; /* -0.0 + 0.0 is 0.0 */
+        return XXH3_64bits_withSeed(&real, sizeof real, seed);
+    }
+    if (value.kind == VALUE_DICT)
+        call_fail(call, "unhashable type: 'dict'");
+    for (size_t i = 0; value.kind == VALUE_LIST && i < value.count; i++)
+        seed = hash_of(call, value.items[i], seed);
+    return seed + 1;
+}
+
+static struct value distinct(struct call *call, const struct value *args)
+{
+    struct value *kept = new_items(call, args[0].count, 1);
+    if (!kept)
+        return NONE;
+    size_t count = 0, slot_count = 2 * args[0].count;
+    /* Each is 0, or 1 more than an index in `kept`. */
+    uint32_t *slots = arena_zalloc(call->frame->arena, slot_count * sizeof *slots);
+    for (size_t i = 0; i < args[0].count && call_visit(call, call->frame->row); i++) {
+        struct value item = args[0].items[i];
+        size_t at = hash_of(call, item, 0) % slot_count;
+        while (slots[at] && !value_equal(kept[slots[at] - 1], item))
+            at = (at + 1) % slot_count;
+        if (!slots[at]) {
+            kept[count++] = item;
+            slots[at] = (uint32_t)count;
+        }
+    }
+    return list_value(kept, count);
+}
+
 const struct kernel iteration_kernels[] = {
     {"iterate", iterate_column, .row = iterate_value},
     {"range", .row = range},
     {"enumerate", .row = enumerate},
     {"zip", .row = zip},
+    {"distinct", .row = distinct},
     {"sorted", .row = sorted},
     {0},
 };

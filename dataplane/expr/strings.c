@@ -137,6 +137,42 @@ static struct value split(struct call *call, const struct value *args)
     return list_value(parts, count);
 }
 
+static struct value partition(struct call *call, const struct value *args)
+{
+    enum side from = (enum side)call->kernel->variant;
+    struct str text = args[0].text, gap = next_gap(text, &args[1], from);
+    if (!gap.len)
+        return call_fail(call, "empty separator");
+    if (!gap.ptr)
+        gap = (struct str){text.ptr + (from == LEFT ? text.len : 0), 0};
+    struct value parts[] = {str_value(str_between(text.ptr, gap.ptr)), str_value(gap),
+                            str_value(str_between(gap.ptr + gap.len, text.ptr + text.len))};
+    return list_value(arena_copy(call->frame->arena, parts, sizeof parts), LENGTH_OF(parts));
+}
+
+static bool ends_line(int32_t c)
+{
+    return (c >= '\n' && c <= '\r') || (c >= 0x1c && c <= 0x1e) || c == 0x85 || c == 0x2028 ||
+           c == 0x2029;
+}
+
+static struct value split_lines(struct call *call, const struct value *args)
+{
+    struct str text = args[0].text;
+    bool keeps_ends = call->arg_count > 1 && args[1].integer;
+    struct value *lines = NULL;
+    size_t count = 0;
+    for (size_t at = 0; at < text.len && call_allows(call, count, sizeof *lines);) {
+        size_t start = at, end = at;
+        while (at < text.len && !ends_line(utf8_next(text, &at)))
+            end = at;
+        at += at < text.len && text.ptr[end] == '\r' && text.ptr[at] == '\n';
+        ARENA_PUSH(call->frame->arena, lines, count,
+                   str_value(part_of(text, start, keeps_ends ? at : end)));
+    }
+    return list_value(lines, count);
+}
+
 static struct value join(struct call *call, const struct value *args)
 {
     if (!call_allows(call, args[1].count, args[0].text.len))
@@ -316,6 +352,9 @@ const struct kernel string_kernels[] = {
     {"removesuffix", .row = remove_affix, .variant = RIGHT},
     {"split", .row = split, .variant = LEFT},
     {"rsplit", .row = split, .variant = RIGHT},
+    {"partition", .row = partition, .variant = LEFT},
+    {"rpartition", .row = partition, .variant = RIGHT},
+    {"splitlines", .row = split_lines},
     {"join", .row = join},
     {"replace", .row = replace},
     {"find", .row = find, .variant = LEFT},

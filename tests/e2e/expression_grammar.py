@@ -22,7 +22,7 @@ FLOATS = [0.0, -0.0, 0.1, 0.5, 1.0, -1.5, 2.5, 2.675, -7.25, 1234.5678, 1e-7, 2.
 TEXTS = [
     *["", " ", "a", "b", "view", "View all", "a,b,,c", " a  b\t", "it's", '"q"\\\n', "aaa"],
     *["12", "-7", " 1_000 ", "2.50", "1e3", "ff", "٣", "²", "Straße", "ΟΔΟΣ İǅ", "añb😀", "\0"],
-    "a string longer than sixteen bytes",
+    *["a string longer than sixteen bytes", "a\r\nb\n\rc\u2028\x1c\x85d\v"],
 ]
 MIXED = [*SMALL, 2.5, -1.0, 2**64, "a", "12", "é\n", "", True, False, [1, "a"], [], {"a": 1}]
 ISO_TEXTS = [
@@ -82,6 +82,10 @@ GRAMMAR = {
             *["<network>.prefixlen", "<network>.num_addresses", "int(<str>, base=8)"],
             *["sum(n % 5 for n in <ints> if n > <int>)", "max(<ints>, default=<int>)"],
             *["min(<ints>, key=lambda n: n % 7)", "round(<int>, ndigits=-1)"],
+            *["ord(<str>)", "ord(<str>[-1])", "ord(<str>.encode()[:1])", "sum(map(len, <words>))"],
+            *["<ints>.count(<any>)", "<ints>.index(<number>)", "<words>.index(<str>)"],
+            *["len(set(<str>))", "len(set(<ints> + <ints>))", "len(set(zip(<words>, <ints>)))"],
+            *["len(set([<datetime>, <datetime>]))", "len(set([mixed == 1, k, None, t]))"],
             "int(hashlib.md5(<str>.encode()).hexdigest(), 16) % <int>",
             "int('-' + hashlib.sha512(<str>.encode()).hexdigest(), base=36) % <int>",
         ],
@@ -96,7 +100,7 @@ GRAMMAR = {
             *(f"math.{name}(<number>)" for name in ["sqrt", "exp", "log", "log10", "sin", "acos"]),
             *(f"math.{name}(<number>, <number>)" for name in ["pow", "log", "atan2", "fmod"]),
             *["mixed * <float>", "<datetime>.timestamp()", "<delta>.total_seconds()"],
-            "<delta> / <delta>",
+            *["<delta> / <delta>", "divmod(<float>, <number>)[<bool>]"],
         ],
     ),
     "str": (
@@ -131,6 +135,7 @@ GRAMMAR = {
             *(f"hashlib.{name}(<str>.encode()).hexdigest()" for name in ["md5", "sha1", "sha512"]),
             *["hashlib.sha256(<str>.encode()).digest().hex()", "<address>.packed.hex()"],
             *["''.join(c for c in <str> if c.isalpha())", "max(<words>, key=len)"],
+            *["chr(<int>)", "chr(ord(<str>[-1]) + 1)", "''.join(reversed(<str>))"],
         ],
     ),
     "bool": (
@@ -151,6 +156,9 @@ GRAMMAR = {
             *["<address> in <network>", "bool(<match>)", "<match> is None"],
             *["any(9 // n > <small> for n in <ints>)", "all(w < <str> for w in <words> if w)"],
             *["all(c != t for w in <words> for c in w)", "<datetime> in [<datetime>, <datetime>]"],
+            *(f"isinstance(<any>, {name})" for name in ["int", "str", "(float, bool)", "dict"]),
+            *["isinstance(mixed, (list, int))", "any(map(lambda n: 9 // n, <ints>))"],
+            "all(filter(lambda n: 9 // (n - 1), <ints>))",
             "any(re.search(p, <str>) for p in ['^a', 'b$', t])",
         ],
     ),
@@ -169,6 +177,9 @@ GRAMMAR = {
                 "[sum(n > m for m in ints) for n in <ints>]",
             ],
             *["[n * len(w) for w, n in zip(<words>, <ints>)]", "[1 for _ in mixed]"],
+            *["list(map(lambda n: n // <int>, <ints>))", "list(map(int, <words>))"],
+            *["list(filter(lambda n: n > <int>, <ints>))", "list(filter(None, <ints>))"],
+            *["list(divmod(<int>, <int>))", "list(reversed(<ints>))"],
         ],
     ),
     "words": (
@@ -181,6 +192,9 @@ GRAMMAR = {
             *["list(<match>.groups())", "re.split(<pattern>, <str>, maxsplit=<small>)"],
             *[r"re.findall(r'\w*', <str>)", "['/'.join(g) for g in re.findall(<pattern>, <str>)]"],
             *["list(<match>.groupdict().values())", "re.compile(' |,').split(<str>)"],
+            *["<str>.splitlines()", "<str>.splitlines(keepends=<bool>)", "sorted(set(<str>))"],
+            *["list(<str>.partition(<str>))", "list(<str>.rpartition(<str>))"],
+            *["list(map(str.upper, <words>))", "list(filter(str.isdigit, <words>))"],
         ],
     ),
     "pattern": (list(map(repr, PATTERNS[:-2] + PATTERNS[-1:])), []),
