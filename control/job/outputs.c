@@ -244,8 +244,7 @@ static bool publish_sink(const struct publication *p, PreparedFile **pieces, siz
     struct arena *arena = &p->commit->arena;
     if (!sink->rolls && !sink->n_parts && !count && !publish_set(p, NULL, 0))
         return false;
-    const char **written = NULL;
-    size_t written_count = 0;
+    struct written written = {.first_rename = p->commit->rename_count};
     for (size_t first = 0, end = 0; first < count; first = end) {
         do
             end++;
@@ -255,15 +254,15 @@ static bool publish_sink(const struct publication *p, PreparedFile **pieces, siz
         if (ready && !(measure(pieces + first, ready, p->error) &&
                        (each ? publish_each : publish_set)(p, pieces + first, ready)))
             return false;
-        ARENA_PUSH(arena, written, written_count,
+        ARENA_PUSH(arena, written.destinations, written.count,
                    arena_string(arena, str_of(pieces[first]->destination)));
         for (size_t i = first; i < first + ready; i++) {
             free(pieces[i]);
             pieces[i] = NULL;
         }
     }
-    return sink->rolls || replace_earlier(sink, written, written_count,
-                                          p->outputs->identity->folder, p->commit, p->error);
+    return sink->rolls ||
+           replace_earlier(sink, &written, p->outputs->identity->folder, p->commit, p->error);
 }
 
 bool outputs_commit(struct outputs *outputs, uint64_t epoch, struct commit *commit,

@@ -1,10 +1,15 @@
 #include "control/job/replacement.h"
 
+#include <sys/stat.h>
+
 #include "control/job/files.h"
 #include "control/plan/shards.h"
+#include "dataplane/base/clock.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#define LIST_VERSION 1
 
 static const char *list_path(struct arena *arena, const FileSink *sink, const char *state_folder)
 {
@@ -18,32 +23,79 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool holds(const Destinations *list, const char *name)
+static int by_path(const void *a, const void *b)
 {
-    return list && list->n_names &&
-           bsearch(&name, list->names, list->n_names, sizeof(void *), by_text);
+    return strcmp((*(WrittenFile *const *)a)->path, (*(WrittenFile *const *)b)->path);
 }
 
-bool replace_earlier(const FileSink *sink, const char **written, size_t count,
-                     const char *state_folder, struct commit *commit, struct error *error)
+static bool identify(const char *path, WrittenFile *file)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return false;
+    file->inode = status.st_ino;
+    file->size = (uint64_t)status.st_size;
+    file->modified_ns = (int64_t)((uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
+                                  (uint64_t)status.st_mtim.tv_nsec);
+    return true;
+}
+
+static bool is_listed(const WrittenFiles *list, const char *path)
+{
+    if (!list || !list->n_files)
+        return false;
+    WrittenFile *now = &(WrittenFile){.path = (char *)path};
+    WrittenFile **then = bsearch(&now, list->files, list->n_files, sizeof(void *), by_path);
+    return then && identify(path, now) && now->inode == (*then)->inode &&
+           now->size == (*then)->size && now->modified_ns == (*then)->modified_ns;
+}
+
+static bool write_list(const char *path, size_t first_rename, struct commit *commit,
+                       struct error *error)
 {
     struct arena *arena = &commit->arena;
-    Destinations now = DESTINATIONS__INIT, *before = NULL;
-    now.names = (char **)written;
-    now.n_names = count;
+    WrittenFiles list = WRITTEN_FILES__INIT;
+    list.version = LIST_VERSION;
+    for (size_t i = first_rename; i < commit->rename_count; i++) {
+        WrittenFile *file = ARENA_NEW(arena, WrittenFile);
+        written_file__init(file);
+        file->path = commit->renames[i]->to;
+        if (!identify(commit->renames[i]->from, file))
+            return error_set(error, "cannot find the temporary file %s: %m",
+                             commit->renames[i]->from);
+        ARENA_PUSH(arena, list.files, list.n_files, file);
+    }
+    if (list.n_files)
+        qsort(list.files, list.n_files, sizeof(void *), by_path);
+    const char *draft = arena_printf(arena, "%s.new", path);
+    commit_rename(commit, draft, path);
+    return message_write(draft, &list.base, error);
+}
+
+static bool is_written(const struct written *written, const char *destination)
+{
+    return written->count &&
+           bsearch(&destination, written->destinations, written->count, sizeof(void *), by_text);
+}
+
+bool replace_earlier(const FileSink *sink, const struct written *written, const char *state_folder,
+                     struct commit *commit, struct error *error)
+{
+    WrittenFiles *before = NULL;
     bool chosen = sink_has_destinations(sink);
     if (chosen) {
-        const char *path = list_path(arena, sink, state_folder);
-        const char *draft = arena_printf(arena, "%s.new", path);
-        before = message_read(path, &destinations__descriptor, error);
-        if (!error_is_set(error) && message_write(draft, &now.base, error))
-            commit_rename(commit, draft, path);
+        const char *path = list_path(&commit->arena, sink, state_folder);
+        before = message_read(path, &written_files__descriptor, error);
+        if (before && before->version > LIST_VERSION)
+            error_set(error, "%s is damaged, or from a newer Millrace", path);
+        if (!error_is_set(error))
+            write_list(path, written->first_rename, commit, error);
     }
-    struct shards earlier = shards_existing(arena, sink);
+    struct shards earlier = shards_existing(&commit->arena, sink);
     for (const struct shard *shard = earlier.list; shard < earlier.list + earlier.count; shard++)
-        if (!chosen || holds(&now, shard->destination) || holds(before, shard->destination))
+        if (!chosen || is_written(written, shard->destination) || is_listed(before, shard->path))
             commit_remove(commit, shard->path);
     if (before)
-        destinations__free_unpacked(before, NULL);
+        written_files__free_unpacked(before, NULL);
     return !error_is_set(error);
 }

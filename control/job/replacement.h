@@ -4,10 +4,17 @@
 #include "control/job/commit.h"
 #include "include/plan.pb-c.h"
 
+/* What a sink has just added to a commit. */
+struct written {
+    const char **destinations; /* in the order of strcmp() */
+    size_t count;
+    size_t first_rename; /* its files are the commit's renames from this one on */
+};
+
 /*
- * Adds their removal to the commit. A name like `out/{key}` fits other jobs' files too, so only
- * those go whose destination this run has written, or the job's last: the state folder keeps a
- * list. `written` is in the order of strcmp().
+ * Adds their removal to the commit. A name like `out/{key}` fits other jobs' files too, so outside
+ * the destinations that this run has written, only the very files of the job's last run go. The
+ * state folder keeps a list.
  */
-bool replace_earlier(const FileSink *sink, const char **written, size_t count,
-                     const char *state_folder, struct commit *commit, struct error *error);
+bool replace_earlier(const FileSink *sink, const struct written *written, const char *state_folder,
+                     struct commit *commit, struct error *error);

@@ -224,6 +224,13 @@ def test_destinations_of_the_last_run_go_and_neighbours_stay(millrace):
     assert millrace.files("out/*") == [f"out/{k}-00000-of-00001" for k in ("b", "c", "other")]
 
 
+def test_a_file_that_another_job_has_replaced_stays(millrace):
+    route(millrace, [{"k": "us"}, {"k": "uk"}], "out/{k}/x")
+    route(millrace, [{"k": "US"}], "out/us/x", file="other.yaml")
+    route(millrace, [{"k": "eu"}], "out/{k}/x")
+    assert millrace.rows("out/*/*") == [{"k": "eu"}, {"k": "US"}]
+
+
 def test_two_sinks_that_choose_one_name_fail_the_job(millrace):
     create = step("Create", name="In", elements=[{"k": "a"}])
     sinks = [step("WriteToJson", name=p[4], input="In", path=p) for p in ("out/{k}", "out/a")]
