@@ -165,13 +165,14 @@ static bool publish_file(const struct publication *p, PreparedFile *const *piece
     return true;
 }
 
-static const char *make_stem(const struct publication *p, const PreparedFile *piece)
+static const char *make_stem(const struct publication *p, const PreparedFile *piece,
+                             uint64_t sequence)
 {
     struct arena *arena = &p->commit->arena;
     if (!piece)
         return p->sink->prefix;
     return p->sink->rolls ? arena_printf(arena, "%s%s-%s-%06lu", piece->destination, piece->window,
-                                         p->outputs->identity->run, ++p->outputs->sequence)
+                                         p->outputs->identity->run, sequence)
                           : arena_printf(arena, "%s%s", piece->destination, piece->window);
 }
 
@@ -183,7 +184,7 @@ static bool publish_set(const struct publication *p, PreparedFile **pieces, size
         shards = pieces_allot(p->sink, pieces, count);
     if (count)
         qsort(pieces, count, sizeof(void *), by_name_and_shard);
-    const char *stem = make_stem(p, count ? pieces[0] : NULL);
+    const char *stem = make_stem(p, count ? pieces[0] : NULL, ++p->outputs->sequence);
     shards = MAX(shards, 1);
     for (size_t shard = 0, first = 0, end = 0; shard < shards; shard++, first = end) {
         while (end < count && pieces[end]->shard == shard)
@@ -195,14 +196,21 @@ static bool publish_set(const struct publication *p, PreparedFile **pieces, size
     return true;
 }
 
-/* The shards of a stream that is not windowed roll each in its own time. */
+/*
+ * The shards of a stream that is not windowed roll each in its own time. In one commit, the first
+ * files of all shards share a sequence number, as do the second, and so on.
+ */
 static bool publish_each(const struct publication *p, PreparedFile **pieces, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    uint64_t first = p->outputs->sequence + 1, sequence = first;
+    for (size_t i = 0; i < count; i++) {
+        sequence = i && pieces[i]->shard == pieces[i - 1]->shard ? sequence + 1 : first;
+        p->outputs->sequence = MAX(p->outputs->sequence, sequence);
         if (!publish_file(p, &pieces[i], 1,
-                          shard_path(&p->commit->arena, p->sink, make_stem(p, pieces[i]),
+                          shard_path(&p->commit->arena, p->sink, make_stem(p, pieces[i], sequence),
                                      pieces[i]->shard, p->sink->shards)))
             return false;
+    }
     return true;
 }
 

@@ -57,6 +57,15 @@ def test_shards_with_no_rows_are_still_written(millrace):
     assert millrace.files("out/*") == [f"out/top-0000{i}-of-00003.json" for i in range(3)]
 
 
+@pytest.mark.parametrize("count", [2, 30])
+def test_shards_of_a_stream_that_appear_together_share_a_sequence(millrace, count):
+    write = step("WriteToJson", path="out/top", num_shards=3, roll_interval="1h")
+    pipeline = chain(step("ReadFromJson", path="-", follow=True), write)
+    millrace.run(pipeline, "--workers", 1, input=json_lines(ROWS[:count]))
+    endings = [name.split("-", 3)[3] for name in millrace.files("out/*")]
+    assert endings == [f"000001-0000{i}-of-00003" for i in range(min(count, 3))]
+
+
 def test_an_interrupted_run_publishes_nothing(millrace):
     result = start_unfinished(millrace).drain(status=1)
     assert result.summary["currentState"] == "JOB_STATE_CANCELLED"
