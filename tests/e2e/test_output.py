@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import chain, json_lines, parse_lines, schema, step, unordered
+from harness import chain, json_lines, parse_lines, payload, schema, step, unordered
 
 ROWS = [{"n": n} for n in range(3000)]
 
@@ -223,6 +223,13 @@ def test_a_row_whose_destination_fails_is_a_dead_letter(millrace):
     route(millrace, [{"n": 1}, {"n": 0}, {"n": 1}], "out/{6 // n}", status=3)
     assert millrace.rows("out/6-*") == [{"n": 1}, {"n": 1}]
     assert [letter["element"] for letter in millrace.dead_letters] == [{"n": 0}]
+
+
+def test_a_destination_that_is_too_long_leaves_the_encoded_row(millrace):
+    rows = [{"k": "a"}, {"k": "x" * 300}]
+    route(millrace, rows, "out/{k}", status=3)
+    (letter,) = millrace.dead_letters
+    assert (letter["reason"], parse_lines(payload(letter))) == ("too_large", rows[1:])
 
 
 def test_destinations_of_the_last_run_go_and_neighbours_stay(millrace):
