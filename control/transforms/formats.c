@@ -100,6 +100,10 @@ bool format_plan_decode(struct planning *p, const struct record_format *format)
     op->decode->syntax = format->syntax;
     op->decode->schema = (Type *)format->schema;
     op->decode->origin = format->origin;
+    CsvDialect *csv = format->syntax->csv;
+    for (uint32_t i = 0; csv && csv->declared && i < csv->n_names; i++)
+        if (!format->schema->fields[i]->type->nullable)
+            ARENA_PUSH(p->arena, csv->required, csv->n_required, i);
     return planning_handle_errors(p, op, records->fields[0]->type);
 }
 

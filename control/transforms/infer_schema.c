@@ -55,7 +55,7 @@ static void study(struct survey *s, const struct str *records, size_t count)
         s->studied_bytes += records[i].len;
 }
 
-/* A file that cannot be read says nothing here. It fails the job, when the job gets to it. */
+/* A file that cannot be read says nothing here. The job reports it, when it gets to it. */
 static void survey_file(struct survey *s, const InputFile *file)
 {
     struct error cause = {0};
@@ -126,7 +126,8 @@ static bool survey_source(struct planning *p, struct survey *s, const FileSource
 static const Type *csv_schema(struct planning *p, struct survey *s, const FileSource *source)
 {
     CsvDialect *dialect = s->syntax->csv;
-    struct error cause = s->bad_header;
+    /* A stream passes over a bad file, so it is enough that another shows the columns. */
+    struct error cause = source->follow && s->csv.count ? (struct error){0} : s->bad_header;
     const Type *columns =
         csv_inference_schema(&s->csv, p->arena, source->follow, &dialect->decimal, &cause);
     if (!columns && s->cut_short) {

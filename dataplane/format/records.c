@@ -107,6 +107,26 @@ static enum read_result read_more(struct records *r, struct error *error)
     return result;
 }
 
+static bool has_required_columns(struct csv_header *header, const CsvDialect *dialect,
+                                 struct error *error)
+{
+    if (!header->count || !dialect->n_required)
+        return true;
+    int *fields = ARENA_ARRAY(&header->arena, int, header->count);
+    bool *present = arena_zalloc(&header->arena, dialect->n_names);
+    csv_header_match(header, dialect->names, dialect->n_names, fields);
+    for (size_t i = 0; i < header->count; i++)
+        if (fields[i] >= 0)
+            present[fields[i]] = true;
+    for (size_t i = 0; i < dialect->n_required; i++)
+        if (!present[dialect->required[i]])
+            return error_set(
+                error, "%s has no column '%s', which the schema requires. Its header is: %.*s",
+                header->path.ptr, dialect->names[dialect->required[i]],
+                STR_ARGS(utf8_truncate(header->record, 200)));
+    return true;
+}
+
 static bool find_csv_header(struct records *r, struct error *error)
 {
     struct str text = unused_text(r);
@@ -115,6 +135,8 @@ static bool find_csv_header(struct records *r, struct error *error)
                                                                         : CSV_MORE_COMING;
     if (!csv_header_find(&r->own_header, r->syntax->csv, r->reader.file->path, text, supply, error))
         return !error_is_set(error);
+    if (!has_required_columns(&r->own_header, r->syntax->csv, error))
+        return false;
     r->layout = LAYOUT_CSV;
     r->used += r->own_header.size;
     r->own_header.size = r->text_offset + r->used;

@@ -115,16 +115,10 @@ static COLD void check_header(struct decode *self)
 {
     const CsvDialect *dialect = self->op.plan->decode->syntax->csv;
     for (size_t i = 0; i < dialect->n_names && dialect->declared; i++) {
-        if (self->csv.present[i])
+        if (self->csv.present[i] || self->told_of_missing_column)
             continue;
-        if (!self->op.plan->decode->schema->fields[i]->type->nullable)
-            op_fail(&self->op,
-                    "%s has no column '%s', which the schema requires. Its header is: %.*s",
-                    self->csv.path.ptr, dialect->names[i],
-                    STR_ARGS(utf8_truncate(self->csv.header, 200)));
-        else if (!self->told_of_missing_column)
-            op_notice(&self->op, "%s has no column '%s', so that field is null.",
-                      self->csv.path.ptr, dialect->names[i]);
+        op_notice(&self->op, "%s has no column '%s', so that field is null.", self->csv.path.ptr,
+                  dialect->names[i]);
         self->told_of_missing_column = true;
     }
 }

@@ -181,23 +181,51 @@ static void emit_records(struct file_source *self, struct vec *records, size_t c
     op_emit(op, batch);
 }
 
-static void reject_piece(struct file_source *self, struct str piece, bool continues)
+static void reject_at(struct file_source *self, uint64_t offset, struct fault fault,
+                      struct str bytes, bool continues)
 {
     struct op *op = &self->op;
+    struct buffer source = {0};
+    describe_offset(self, offset, &source);
+    reject_bytes(op, fault, buffer_view(&source), bytes, continues);
+    buffer_free(&source);
+    counter_add(&op->counters->rows_in, !continues);
+    counter_add(&op->counters->rows_failed, !continues);
+}
+
+static void reject_piece(struct file_source *self, struct str piece, bool continues)
+{
     if (!self->oversized_at)
         self->oversized_at = records_offset_of(&self->records, piece) + 1;
-    struct buffer source = {0};
-    describe_offset(self, self->oversized_at - 1, &source);
     const char *message =
-        arena_printf(op_scratch(op), "the row is larger than %lu MiB", MAX_ROW_BYTES / MIB);
-    reject_bytes(op, (struct fault){REASON__TOO_LARGE, message}, buffer_view(&source), piece,
-                 continues);
-    buffer_free(&source);
-    if (!continues) {
+        arena_printf(op_scratch(&self->op), "the row is larger than %lu MiB", MAX_ROW_BYTES / MIB);
+    reject_at(self, self->oversized_at - 1, (struct fault){REASON__TOO_LARGE, message}, piece,
+              continues);
+    if (!continues)
         self->oversized_at = 0;
-        counter_add(&op->counters->rows_in, 1);
-        counter_add(&op->counters->rows_failed, 1);
+}
+
+static void finish_reading(struct file_source *self)
+{
+    feed_finish(&self->feed, &self->records.reader);
+    records_close(&self->records);
+    self->reading = false;
+}
+
+/* A bounded job can be run again once the file is mended. A stream would lose its other rows. */
+static void give_up_on_file(struct file_source *self, const char *problem)
+{
+    struct op *op = &self->op;
+    if (!op->plan->file_source->follow) {
+        op_fail(op, "%s", problem);
+        return;
     }
+    if (self->oversized_at)
+        reject_piece(self, STR_EMPTY, false);
+    reject_at(self, self->records.text_offset + self->records.used,
+              (struct fault){REASON__UNPARSABLE, problem}, STR_EMPTY, false);
+    op_notice(op, "the rest of a file is passed over: %s", problem);
+    finish_reading(self);
 }
 
 static void notice_quiet_pipe(struct file_source *self)
@@ -266,12 +294,10 @@ static enum poll_result source_poll(struct op *op)
     case RECORDS_WAIT:
         return wait_for_more(self);
     case RECORDS_END:
-        feed_finish(&self->feed, &self->records.reader);
-        records_close(&self->records);
-        self->reading = false;
+        finish_reading(self);
         break;
     case RECORDS_FAILED:
-        op_fail(op, "%s", error.message);
+        give_up_on_file(self, error.message);
         break;
     }
     return POLL_BUSY;

@@ -69,6 +69,31 @@ def test_a_schema_is_inferred_from_the_first_file_to_come(millrace):
     assert job.drain().rows == [{"n": 2}]
 
 
+GOOD_CSV = b"n,m\n1,2\n"
+
+
+@pytest.mark.parametrize(
+    ("bad", "declared"),
+    [
+        (gzip.compress(GOOD_CSV)[:12], True),
+        (b"x,y\n1,2\n", True),
+        (b"m,y\n1,2\n", True),
+        (b"\xff\xfe,\xff\n1,2\n", False),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_one_dead_letter(millrace, bad, declared):
+    for name, content in {"a": GOOD_CSV, "b": bad, "c": GOOD_CSV}.items():
+        millrace.write(f"in/{name}", content)
+    given = {"schema": schema(["n"], n="integer", m="integer")} if declared else {}
+    read = step("ReadFromCsv", path="in", watch="20ms", **given)
+    job = millrace.start(chain(read, step("WriteToJson", path="out/")), "--workers", 1)
+    result = job.wait_until_running().drain(status=3)
+    assert millrace.rows("out/*") == [{"n": 1, "m": 2}] * 2
+    assert [letter["source"]["file"] for letter in millrace.dead_letters] == ["in/b"]
+    assert result.step("ReadFromCsv")["rowsFailed"] == 1
+    assert "passed over: in/b" in result.stderr
+
+
 def counted(**timestamps):
     return watch(
         step("AssignTimestamps", timestamp="t", **timestamps),
