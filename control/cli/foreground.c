@@ -131,6 +131,13 @@ static uint64_t default_memory_bytes(void)
     return MIN(machine, limit) / 2;
 }
 
+const char *foreground_dead_letter_folder(struct arena *arena, const struct options *options,
+                                          const struct identity *identity)
+{
+    return options->dead_letter_dir ? options->dead_letter_dir
+                                    : arena_printf(arena, "%s/dead-letters", identity->folder);
+}
+
 enum exit_status foreground_run(struct foreground *self, struct planned *planned,
                                 const struct identity *identity)
 {
@@ -138,10 +145,7 @@ enum exit_status foreground_run(struct foreground *self, struct planned *planned
     self->job = (struct supervisor){
         .planned = planned,
         .identity = identity,
-        .dead_letter_folder =
-            options->dead_letter_dir
-                ? options->dead_letter_dir
-                : arena_printf(planned->arena, "%s/dead-letters", identity->folder),
+        .dead_letter_folder = foreground_dead_letter_folder(planned->arena, options, identity),
         .memory_bytes = options->memory_bytes ? options->memory_bytes : default_memory_bytes(),
         .on_notice = on_notice,
         .on_mismatch = on_mismatch,

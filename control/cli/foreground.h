@@ -18,6 +18,9 @@ struct foreground {
 /* Call before planning, which can take long enough to be interrupted. */
 void foreground_prepare(void);
 
+const char *foreground_dead_letter_folder(struct arena *arena, const struct options *options,
+                                          const struct identity *identity);
+
 /* Returns when the job has ended, with every signal blocked. The caller closes `job`. */
 enum exit_status foreground_run(struct foreground *self, struct planned *planned,
                                 const struct identity *identity);

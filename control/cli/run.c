@@ -15,7 +15,9 @@ enum exit_status command_run(struct arena *arena, const struct options *options)
         return EXIT_FAILED;
     }
     planned.options.temporary_prefix = identity.run_temporaries;
-    if (!ready || !planner_run(&planned, &error)) {
+    if (!ready || !planner_run(&planned, &error) ||
+        !dead_letters_unwatched(arena, planned.plan, &identity,
+                                foreground_dead_letter_folder(arena, options, &identity), &error)) {
         complain("%s", error.message);
         return EXIT_INVALID;
     }

@@ -4,6 +4,7 @@
 
 #include "control/job/files.h"
 #include "control/job/outputs.h"
+#include "control/plan/feedback.h"
 #include "dataplane/base/clock.h"
 #include "dataplane/format/json_encode.h"
 #include "include/bounds.h"
@@ -11,6 +12,27 @@
 
 /* A multiple of 3, so that the pieces of base64 join up. */
 #define PAYLOAD_PIECE_BYTES (48 * KIB)
+
+static const char *file_name(struct arena *arena, const struct identity *identity,
+                             uint64_t sequence)
+{
+    return arena_printf(arena, "%s-%s-%06lu.jsonl", identity->name, identity->run, sequence);
+}
+
+bool dead_letters_unwatched(struct arena *arena, const Plan *plan, const struct identity *identity,
+                            const char *folder, struct error *error)
+{
+    const char *name = file_name(arena, identity, 1);
+    for (size_t i = 0; i < plan->n_operators; i++) {
+        const char *pattern = pattern_watching(arena, plan->operators[i], folder, name);
+        if (pattern)
+            return error_set(error,
+                             "%s watches %s, so it would read the dead letters in %s for ever. "
+                             "Give another --dead-letter-dir.",
+                             plan->steps[plan->operators[i]->step], pattern, folder);
+    }
+    return true;
+}
 
 void dead_letters_open(struct dead_letters *letters, const Plan *plan,
                        const struct identity *identity, const char *folder)
@@ -166,10 +188,8 @@ static bool commit_file(struct dead_letters *letters, struct writer *file, struc
         return true;
     if (!writer_finish(file, error))
         return false;
-    commit_rename(commit, file->path,
-                  arena_printf(&commit->arena, "%s/%s-%s-%06lu.jsonl", letters->folder,
-                               letters->identity->name, letters->identity->run,
-                               ++letters->files_committed));
+    const char *name = file_name(&commit->arena, letters->identity, ++letters->files_committed);
+    commit_rename(commit, file->path, arena_printf(&commit->arena, "%s/%s", letters->folder, name));
     writer_close(file);
     return true;
 }

@@ -39,6 +39,10 @@ struct dead_letters {
     struct arena arena;
 };
 
+/* Refuses a folder where one of the job's own sources would find them. */
+bool dead_letters_unwatched(struct arena *arena, const Plan *plan, const struct identity *identity,
+                            const char *folder, struct error *error);
+
 /* The folder is made when the first letter comes. */
 void dead_letters_open(struct dead_letters *letters, const Plan *plan,
                        const struct identity *identity, const char *folder);

@@ -222,6 +222,7 @@ static void on_process_end(evutil_socket_t fd, short what, void *context)
 void supervisor_start(struct supervisor *s)
 {
     const Plan *plan = s->planned->plan;
+    s->planned->plan->run = (char *)s->identity->run;
     if (!s->started_ns)
         s->started_ns = clock_monotonic_ns();
     s->epochs_done = must_zalloc(plan->n_workers * sizeof *s->epochs_done);

@@ -1,11 +1,12 @@
 #include "control/transforms/file_sink.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "control/pipeline/units.h"
+#include "control/plan/feedback.h"
 #include "control/plan/shards.h"
+#include "control/transforms/compression.h"
 #include "control/transforms/destination.h"
 #include "dataplane/data/window.h"
 #include "dataplane/storage/pattern.h"
@@ -36,16 +37,11 @@ static void read_compression(const struct config *config, FileSink *sink)
 {
     static const char *const extensions[] = {
         [COMPRESSION__GZIP] = ".gz", [COMPRESSION__ZSTD] = ".zst"};
-    enum {
-        AUTO = COMPRESSION__ZSTD + 1,
-        NONE
-    };
     const char *suffix = config_string(config, "suffix", NULL);
-    int choice = config_choice(config, "compression",
-                               KEYS("uncompressed", "gzip", "zstd", "auto", "none"), AUTO);
+    bool given = compression_given(config, &sink->compression);
     for (int i = COMPRESSION__GZIP; i <= COMPRESSION__ZSTD; i++) {
-        if (choice == i ||
-            (choice == AUTO && suffix && str_ends_with(str_of(suffix), str_of(extensions[i])))) {
+        if (given ? sink->compression == (Compression)i
+                  : suffix && str_ends_with(str_of(suffix), str_of(extensions[i]))) {
             sink->compression = (Compression)i;
             suffix = suffix ? suffix : extensions[i];
         }
@@ -55,44 +51,36 @@ static void read_compression(const struct config *config, FileSink *sink)
         config_fail(config, config_get(config, "suffix"), "`suffix` cannot hold a '/'.");
 }
 
-/* One spelling for a folder that may not exist yet. */
-static const char *resolved_folder(struct arena *arena, const char *folder)
+static const char *outline_of(struct arena *arena, const FileSink *sink)
 {
-    char resolved[PATH_MAX];
-    if (realpath(*folder ? folder : "/", resolved))
-        return arena_string(arena, str_of(resolved));
-    const char *slash = strrchr(folder, '/');
-    if (strcmp(folder, ".") == 0 || !*folder)
-        return folder;
-    const char *parent =
-        resolved_folder(arena, slash ? arena_string(arena, str_between(folder, slash)) : ".");
-    const char *name = slash ? slash + 1 : folder;
-    return *name && strcmp(name, ".") != 0 ? arena_printf(arena, "%s/%s", parent, name) : parent;
-}
-
-static const char *resolved_pattern(struct arena *arena, const char *pattern)
-{
-    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?["));
-    const char *folder = slash ? arena_string(arena, str_between(pattern, slash)) : ".";
-    return arena_printf(arena, "%s/%s", resolved_folder(arena, folder),
-                        slash ? slash + 1 : pattern);
+    const char *stem = sink->n_parts ? "" : sink->prefix;
+    for (size_t i = 0; i < sink->n_parts; i++) {
+        const NamePart *part = sink->parts[i];
+        char gap = part->kind == NAME_PART_KIND__NAME_VALUE ? ANY_TEXT : ANY_DIGITS;
+        stem = part->kind == NAME_PART_KIND__NAME_TEXT
+                   ? arena_printf(arena, "%s%s", stem, part->text)
+                   : arena_printf(arena, "%s%c", stem, gap);
+    }
+    if (sink->windowed)
+        stem = arena_printf(arena, "%s-%c-%c", stem, ANY_DIGITS, ANY_TEXT);
+    if (sink->rolls)
+        stem = arena_printf(arena, "%s-%cT%cZ-%c-%c", stem, ANY_DIGITS, ANY_DIGITS, ANY_TEXT,
+                            ANY_DIGITS);
+    return arena_printf(arena, "%s-%c-of-%c%s", stem, ANY_DIGITS, ANY_DIGITS, sink->suffix);
 }
 
 static void refuse_feedback(struct planning *p, const FileSink *sink, const struct node *path)
 {
-    const char *example =
-        arena_printf(p->arena, "%s/%s-00000-of-00001%s", resolved_folder(p->arena, sink->folder),
-                     sink->prefix, sink->suffix);
+    const char *outline = outline_of(p->arena, sink);
     const Operator *op;
-    for (size_t i = 0; (op = planning_operator(p, i)); i++)
-        for (size_t j = 0;
-             op->kind_case == OPERATOR__KIND_FILE_SOURCE && j < op->file_source->n_watched; j++)
-            if (pattern_matches(resolved_pattern(p->arena, op->file_source->watched[j]), example))
-                config_fail(
-                    &p->config, path,
-                    "the job watches %s, so it would read these files again for ever. Write "
-                    "somewhere else.",
-                    op->file_source->watched[j]);
+    for (size_t i = 0; (op = planning_operator(p, i)); i++) {
+        const char *pattern = pattern_watching(p->arena, op, sink->folder, outline);
+        if (pattern)
+            config_fail(&p->config, path,
+                        "the job watches %s, so it could read these files again for ever. Write "
+                        "somewhere else.",
+                        pattern);
+    }
 }
 
 static bool claim_shards(struct planning *p, const FileSink *sink, const struct node *path)

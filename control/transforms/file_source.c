@@ -1,6 +1,7 @@
 #include "control/transforms/file_source.h"
 
 #include "control/pipeline/units.h"
+#include "control/transforms/compression.h"
 #include "control/transforms/formats.h"
 #include "control/transforms/input_files.h"
 #include "control/transforms/live_files.h"
@@ -34,6 +35,8 @@ FileSource *plan_file_source(struct planning *p, Syntax *syntax)
     source->syntax = syntax;
     source->follow = config_bool(&p->config, "follow", false);
     source->ordered = source->follow || planning_order_matters(p);
+    KnownCompression *known = PLAN_NEW(p->arena, KnownCompression, known_compression);
+    source->known = compression_given(&p->config, &known->compression) ? known : NULL;
     bool live = live_files_plan(p, source);
     if (!config_ok(&p->config) || !(live || plan_present_files(p, source)))
         return NULL;

@@ -3,7 +3,7 @@
 
 #include "control/plan/planning.h"
 
-#define FILE_SOURCE_KEYS "path", "follow", "watch"
+#define FILE_SOURCE_KEYS "path", "follow", "watch", "compression"
 
 /* Reads FILE_SOURCE_KEYS. A decoder must follow. NULL after a mistake. */
 FileSource *plan_file_source(struct planning *p, Syntax *syntax);

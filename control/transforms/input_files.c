@@ -20,6 +20,7 @@ static InputFile *add_file(struct planning *p, FileSource *source, const char *p
 {
     InputFile *file = PLAN_NEW(p->arena, InputFile, input_file);
     file->path = arena_string(p->arena, str_of(path));
+    file->known = source->known;
     file->pipe = !S_ISREG(status->st_mode);
     file->size = file->pipe ? 0 : (uint64_t)status->st_size;
     ARENA_PUSH(p->arena, source->files, source->n_files, file);

@@ -16,6 +16,7 @@ static void add_file(struct planning *p, FileSource *source, const char *path)
 {
     InputFile *file = PLAN_NEW(p->arena, InputFile, input_file);
     file->path = arena_string(p->arena, str_of(path));
+    file->known = source->known;
     file->grows = !source->n_watched;
     ARENA_PUSH(p->arena, source->files, source->n_files, file);
 }

@@ -46,11 +46,10 @@ struct file_source {
 
 static void *share_splits(const Operator *op, const struct job *job, struct error *error)
 {
-    (void)job;
     const FileSource *plan = op->file_source;
     struct splits *splits = must_zalloc(sizeof *splits);
     if (plan->n_watched || plan->files[0]->grows) {
-        if ((splits->lookout = lookout_start(plan, error)))
+        if ((splits->lookout = lookout_start(plan, job->plan->run, error)))
             return splits;
         free(splits);
         return NULL;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <fts.h>
 #include <glob.h>
+#include <string.h>
 
 static bool matches_deeply(struct arena *arena, const char *pattern, const char *path)
 {
@@ -23,12 +24,57 @@ static bool matches_deeply(struct arena *arena, const char *pattern, const char 
     return false;
 }
 
-bool pattern_matches(const char *pattern, const char *path)
+/* The length of what matches one character. */
+static size_t token_length(const char *pattern)
 {
-    struct arena arena = {0};
-    bool matches = matches_deeply(&arena, pattern, path);
-    arena_free(&arena);
-    return matches;
+    if (*pattern == '\\' && pattern[1])
+        return 2;
+    const char *set = pattern + 1 + (pattern[1] == '!' || pattern[1] == '^');
+    const char *close = *pattern == '[' && *set ? strchr(set + 1, ']') : NULL;
+    return close ? (size_t)(close + 1 - pattern) : 1;
+}
+
+static bool token_matches(const char *pattern, char c)
+{
+    char *token = strndupa(pattern, token_length(pattern));
+    return fnmatch(token, (char[]){c, '\0'}, FNM_PATHNAME) == 0;
+}
+
+static bool token_fills(const char *pattern, char gap)
+{
+    if (gap == ANY_TEXT)
+        return *pattern != '/';
+    for (char digit = '0'; digit <= '9'; digit++)
+        if (token_matches(pattern, digit))
+            return true;
+    return false;
+}
+
+static bool meets(const char *pattern, const char *outline, bool starts_name)
+{
+    if (starts_name && *outline == '.' && *pattern != '.' && strncmp(pattern, "**/", 3) != 0)
+        return false;
+    if (pattern[0] == '*' && pattern[1] == '*') {
+        const char *slash = strchr(outline, '/');
+        return meets(pattern + (pattern[2] == '/' ? 3 : 1), outline, starts_name) ||
+               (slash && !(starts_name && *outline == '.') && meets(pattern, slash + 1, true));
+    }
+    if (*outline == ANY_TEXT || *outline == ANY_DIGITS)
+        return meets(pattern, outline + 1, false) ||
+               (*pattern && token_fills(pattern, *outline) &&
+                meets(pattern + token_length(pattern), outline, false));
+    if (*pattern == '*')
+        return meets(pattern + 1, outline, false) ||
+               (*outline && *outline != '/' && meets(pattern, outline + 1, false));
+    if (!*pattern || !*outline)
+        return *pattern == *outline;
+    return token_matches(pattern, *outline) &&
+           meets(pattern + token_length(pattern), outline + 1, *outline == '/');
+}
+
+bool pattern_can_match(const char *pattern, const char *outline)
+{
+    return meets(pattern, outline, true);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

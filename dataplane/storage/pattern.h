@@ -9,8 +9,12 @@ struct paths {
     size_t count;
 };
 
-/* No wildcard matches the dot that starts a hidden name. */
-bool pattern_matches(const char *pattern, const char *path);
+/* In the outline of a path, these stand for a part of a name that is not known yet. */
+#define ANY_TEXT '\1'
+#define ANY_DIGITS '\2'
+
+/* Whether it matches some path with this outline. No wildcard matches a hidden name's dot. */
+bool pattern_can_match(const char *pattern, const char *outline);
 
 /* In the order of their names. A folder that cannot be listed is an error, and is passed over. */
 struct paths pattern_find(struct arena *arena, const char *pattern, struct error *error);

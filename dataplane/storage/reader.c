@@ -10,7 +10,7 @@
 #include "include/bounds.h"
 
 #define PACKED_READ_BYTES (128 * KIB)
-#define GZIP_MAGIC STR("\x1f\x8b")
+#define GZIP_MAGIC STR("\x1f\x8b\x08") /* with deflate, its only method */
 #define ZSTD_MAGIC STR("\x28\xb5\x2f\xfd")
 
 bool reader_open(struct reader *reader, const InputFile *file, struct error *error)
@@ -117,6 +117,19 @@ static const char *unsupported_format(struct str start)
     return str_starts_with(start, STR("PK\x03\x04")) ? "zip" : NULL;
 }
 
+static enum read_result settle_on(struct reader *reader, Compression compression)
+{
+    reader->identified = true;
+    reader->compression = compression;
+    if (compression == COMPRESSION__GZIP) {
+        reader->inflater = must_alloc(sizeof(struct inflate_state));
+    } else if (compression == COMPRESSION__ZSTD) {
+        reader->inflater = ZSTD_createDStream();
+        ASSERT(reader->inflater);
+    }
+    return READ_DATA;
+}
+
 /* Reads the first bytes into `packed`, until they can only be one thing. */
 static enum read_result identify(struct reader *reader, struct error *error)
 {
@@ -133,16 +146,10 @@ static enum read_result identify(struct reader *reader, struct error *error)
                   reader->file->path, unsupported_format(start));
         return READ_FAILED;
     }
-    reader->identified = true;
-    if (str_starts_with(start, GZIP_MAGIC) || str_equal(start, STR("\x1f"))) {
-        reader->compression = COMPRESSION__GZIP;
-        reader->inflater = must_alloc(sizeof(struct inflate_state));
-    } else if (str_starts_with(start, ZSTD_MAGIC)) {
-        reader->compression = COMPRESSION__ZSTD;
-        reader->inflater = ZSTD_createDStream();
-        ASSERT(reader->inflater);
-    }
-    return READ_DATA;
+    if (str_starts_with(start, GZIP_MAGIC) || (start.len && str_starts_with(GZIP_MAGIC, start)))
+        return settle_on(reader, COMPRESSION__GZIP);
+    return settle_on(reader, str_starts_with(start, ZSTD_MAGIC) ? COMPRESSION__ZSTD
+                                                                : COMPRESSION__UNCOMPRESSED);
 }
 
 /* Each of these returns what is wrong with the data, or NULL. */
@@ -185,6 +192,12 @@ static const char *inflate_zstd(struct reader *reader, struct buffer *into, size
     return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
 }
 
+/* Binary rows can start with the same bytes as a compressed file. */
+static const char *advice(const struct reader *reader)
+{
+    return reader->inflated_any ? "" : ". If it is not compressed at all, give `compression: none`";
+}
+
 static enum read_result read_packed(struct reader *reader, struct buffer *into, size_t size,
                                     struct error *error)
 {
@@ -192,8 +205,9 @@ static enum read_result read_packed(struct reader *reader, struct buffer *into, 
     const char *problem = reader->compression == COMPRESSION__GZIP
                               ? inflate_gzip(reader, into, size)
                               : inflate_zstd(reader, into, size);
+    reader->inflated_any |= into->len > before;
     if (problem) {
-        error_set(error, "%s is damaged: %s", reader->file->path, problem);
+        error_set(error, "%s is damaged: %s%s", reader->file->path, problem, advice(reader));
         return READ_FAILED;
     }
     if (into->len > before || reader->packed_used < reader->packed.len)
@@ -202,7 +216,8 @@ static enum read_result read_packed(struct reader *reader, struct buffer *into, 
     reader->packed.len = reader->packed_used = 0;
     enum read_result result = read_raw(reader, &reader->packed, PACKED_READ_BYTES, error);
     if (result == READ_END && reader->inside_member) {
-        error_set(error, "%s is cut off: its compressed data ends early", reader->file->path);
+        error_set(error, "%s is cut off: its compressed data ends early%s", reader->file->path,
+                  advice(reader));
         return READ_FAILED;
     }
     return result;
@@ -212,7 +227,8 @@ enum read_result reader_read(struct reader *reader, struct buffer *into, size_t 
                              struct error *error)
 {
     if (!reader->identified)
-        return identify(reader, error);
+        return reader->file->known ? settle_on(reader, reader->file->known->compression)
+                                   : identify(reader, error);
     if (reader->compression != COMPRESSION__UNCOMPRESSED)
         return read_packed(reader, into, size, error);
     if (!reader->packed.len)

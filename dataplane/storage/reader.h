@@ -21,9 +21,10 @@ struct reader {
     const InputFile *file;
     int fd;
     uint64_t offset; /* of the next byte to take from the file */
-    bool identified; /* the first bytes have shown what `compression` is */
+    bool identified; /* `compression` is known */
     Compression compression;
     void *inflater;
+    bool inflated_any;
     bool inside_member; /* the compressed data may not end here */
     struct buffer packed;
     size_t packed_used;

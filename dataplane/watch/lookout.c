@@ -20,10 +20,11 @@ static void *keep_watch(void *argument)
     return NULL;
 }
 
-struct lookout *lookout_start(const FileSource *plan, struct error *error)
+struct lookout *lookout_start(const FileSource *plan, const char *run, struct error *error)
 {
     struct lookout *lookout = must_zalloc(sizeof *lookout);
     lookout->plan = plan;
+    lookout->run = run;
     lookout->wake_fd = eventfd(0, EFD_CLOEXEC);
     if (lookout->wake_fd < 0 || pipe2(lookout->sightings, O_CLOEXEC | O_NONBLOCK) < 0) {
         error_set(error, "cannot watch for files: %m");
@@ -87,6 +88,7 @@ void lookout_offer(struct lookout *lookout, int fd, const char *path)
     sighting->file.path = memcpy(sighting->text, path, size);
     sighting->file.inherited = true;
     sighting->file.fd = fd;
+    sighting->file.known = lookout->plan->known;
     sighting->file.grows = !lookout->plan->n_watched;
     sighting->file.skips_zeros = sighting->file.grows && lookout->plan->syntax->lines;
     while (!lookout->stopped && sem_wait(&lookout->room) < 0)

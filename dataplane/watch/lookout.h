@@ -14,6 +14,7 @@ struct sighting {
 
 struct lookout {
     const FileSource *plan;
+    const char *run;
     pthread_t thread;
     int sightings[2]; /* a pipe of pointers, so that a worker can sleep on it */
     sem_t room;       /* bounds the descriptors that wait in it */
@@ -22,7 +23,7 @@ struct lookout {
     _Atomic bool stopped;
 };
 
-struct lookout *lookout_start(const FileSource *plan, struct error *error);
+struct lookout *lookout_start(const FileSource *plan, const char *run, struct error *error);
 void lookout_stop(struct lookout *lookout);
 
 /* For workers. Never waits. POLL_BUSY comes with a file, which the caller frees. */

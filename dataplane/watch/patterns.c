@@ -121,12 +121,17 @@ static void take_if_complete(struct watch *w, struct known_file *file, const cha
         lookout_notice(w->lookout, "%s may still be being written, so it was not read", path);
 }
 
+/* The planner refuses what it can see of this, but a link can lead anywhere. */
+static bool is_own(const struct watch *w, const char *name)
+{
+    return str_starts_with(str_of(name), STR(TEMPORARY_PREFIX)) || strstr(name, w->lookout->run);
+}
+
 static void look_at(struct watch *w, const char *path)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_BASIC_STATS | STATX_BTIME, &status) < 0 ||
-        !S_ISREG(status.stx_mode) || !status.stx_size ||
-        str_starts_with(str_of(basename(path)), STR(TEMPORARY_PREFIX)))
+        !S_ISREG(status.stx_mode) || !status.stx_size || is_own(w, basename(path)))
         return;
     struct known_file *file = find_known(w, path, &status);
     file->seen_ns = w->now_ns;

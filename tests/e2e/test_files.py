@@ -219,3 +219,20 @@ def test_a_closed_standard_output_fails_the_job(millrace):
     result = millrace.run(copy(path="-"), stdout=writer, summarise=False, status=1)
     os.close(writer)
     assert "cannot write to standard output" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "keys"),
+    [
+        (b"\x1f\x8b\x00\x01", {}),
+        (b"\x1f\x8b\x08\x00", {"compression": "none"}),
+        (b"\x28\xb5\x2f\xfd", {"compression": "none"}),
+        (b"PK\x03\x04", {"compression": "none", "watch": "20ms"}),
+    ],
+)
+def test_plain_bytes_may_look_compressed(millrace, start, keys):
+    millrace.write("in/a", start + b"rest")
+    read = step("ReadFromFiles", path="in/*", format="RAW", **keys)
+    job = millrace.start(chain(read, step("WriteToText", path="out/")))
+    job.wait_until_running().drain() if "watch" in keys else job.finish()
+    assert millrace.read("out/*") == start + b"rest\n"

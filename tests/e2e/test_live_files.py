@@ -120,11 +120,38 @@ def test_with_a_bound_on_disorder_windows_close_as_files_come(millrace):
     assert [letter["reason"] for letter in millrace.dead_letters] == ["late"]
 
 
-def test_a_job_that_would_read_its_own_output_is_refused(millrace):
-    pipeline = chain(
-        step("ReadFromText", path="in", watch=True), step("WriteToText", path="./in/a")
-    )
-    assert "for ever" in millrace.run(pipeline, status=2).stderr
+@pytest.mark.parametrize(
+    ("watched", "written", "refused"),
+    [
+        ("in", "./in/a", True),
+        ("d/1", "d/{line}/x", True),
+        ("d/[ab]-*/*", "d/{line}-x/x", True),
+        ("d/**/*-of-*", "d/e/f/x", True),
+        ("d/x-2*", "d/x", True),
+        ("d/1/*.txt", "d/{line}/x", False),
+        ("d/in", "d/k={line}/x", False),
+        ("d/x-in*", "d/x", False),
+        ("d/**", "d/.out/x", False),
+    ],
+)
+def test_a_job_that_could_read_its_own_output_is_refused(millrace, watched, written, refused):
+    read = step("ReadFromText", path=watched, watch=True)
+    file = millrace.save(chain(read, step("WriteToText", path=written)))
+    result = millrace.command("validate", file, status=2 if refused else 0)
+    assert ("for ever" in result.stderr) == refused
+
+
+def test_a_job_that_would_read_its_own_dead_letters_is_refused(millrace):
+    pipeline = watch(path="**/*.jsonl", schema=schema(n="integer"))
+    assert "--dead-letter-dir" in millrace.run(pipeline, status=2).stderr
+
+
+def test_a_run_does_not_read_its_own_output_through_a_link(millrace):
+    millrace.write("in/a", "1\n").with_name("link").symlink_to("../out")
+    read = step("ReadFromText", path="in/**", watch="20ms")
+    job = millrace.start(chain(read, step("WriteToText", path="out/", roll_interval="20ms")))
+    job.wait_for(lambda: millrace.files("out/part*")).drain()
+    assert millrace.read("out/*") == b"1\n"
 
 
 @pytest.mark.threads
