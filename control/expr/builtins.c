@@ -26,6 +26,10 @@ static Expr *compile_number(const struct invocation *call)
         call->count == 1)
         return expr_reject_none(arena, expr_call(arena, "ip.int", declared_result(call), ARGS(arg)),
                                 0, call->function->if_none);
+    if (expr_calls(arg, "hash.hexdigest") && call->count == 2 &&
+        expr_is_literal(call->args[1], KIND__INT) && call->args[1]->integer == 16)
+        return expr_call(arena, "int_of_hash", type_mixed(arena, declared_result(call)), call->args,
+                         call->count);
     if (!may_be_number(arg) && !may_be(arg, KIND__STRING) && !may_be(arg, KIND__BYTES))
         return refuse_argument(call);
     return invoke(call, declared_result(call));

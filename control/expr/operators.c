@@ -94,8 +94,8 @@ static Expr *apply(const struct operation *operation, const char *kernel, const 
 /* `int(text, base) % n` is one step, since the number may be a hash that no integer holds. */
 static Expr *remainder_of_text(struct arena *arena, const Expr *parse, Expr *modulus)
 {
-    Expr *call =
-        expr_call(arena, "int_modulo", parse->type, ARGS(parse->args[0], parse->args[1], modulus));
+    Expr *call = expr_call(arena, "int_modulo", type_usual(parse->type),
+                           ARGS(parse->args[0], parse->args[1], modulus));
     for (size_t i = 0; i < parse->n_if_none; i++)
         expr_reject_none(arena, call, i, parse->if_none[i]);
     return expr_reject_none(arena, call, 2,
@@ -116,8 +116,9 @@ static Expr *arithmetic(struct operation operation)
     Expr *(*convert)(struct arena *, Expr *) = has_float ? expr_as_float : expr_as_number;
     Expr *left = operation.left = convert(arena, operation.left);
     Expr *right = operation.right = convert(arena, operation.right);
-    if (is(&operation, "%") && expr_calls(left, "int") && left->n_args == 2 &&
-        expr_kind(right) == KIND__INT)
+    bool has_base =
+        (expr_calls(left, "int") || expr_calls(left, "int_of_hash")) && left->n_args == 2;
+    if (is(&operation, "%") && has_base && expr_kind(right) == KIND__INT)
         return remainder_of_text(arena, left, right);
     const Type *type = type_new(arena, KIND__INT);
     if (has_float || is(&operation, "/") ||

@@ -146,6 +146,9 @@ struct value arithmetic_binary(struct call *call, const struct value *args)
     if (!value_is_number(a) || !value_is_number(b) || (has_float && operation >= OP_AND))
         return call_fail(call, "unsupported operand type(s) for %s: '%s' and '%s'",
                          call->kernel->name, value_type_name(a), value_type_name(b));
+    if (operation == OP_MODULO && a.kind == VALUE_BIG_INT && value_is_int(b))
+        return b.integer ? int_value(value_big_remainder(a, b.integer))
+                         : on_ints(call, operation, 0, 0);
     for (size_t i = 0; i < 2; i++)
         if (args[i].kind == VALUE_BIG_INT && (!has_float || isinf(value_as_float(args[i]))))
             return fail_big(call, args[i]);

@@ -73,6 +73,12 @@ static struct str plain_numeral(struct call *call, struct value value, int (*is_
     return buffer_view(out);
 }
 
+/* Too large for any base, if it is no digit. */
+static int digit_value(char c)
+{
+    return isdigit(c) ? c - '0' : islower(c) ? c - 'a' + 10 : 36;
+}
+
 /* With a `modulus` that is not 0, gives the remainder, and the number may have any length. */
 static struct value parse_int(struct call *call, struct value text, int64_t base, int64_t modulus)
 {
@@ -89,7 +95,7 @@ static struct value parse_int(struct call *call, struct value text, int64_t base
     bool valid = p < end;
     __int128 result = 0;
     for (; p < end; p++) {
-        int digit = isdigit(*p) ? *p - '0' : islower(*p) ? *p - 'a' + 10 : 36;
+        int digit = digit_value(*p);
         valid &= digit < base;
         result = result * base + digit;
         if (UNLIKELY(result >> 120)) /* another digit might not fit */
@@ -128,6 +134,25 @@ static struct value to_int(struct call *call, const struct value *args)
     if (value_is_text(args[0]) || call->arg_count > 1)
         return parse_int(call, args[0], call->arg_count > 1 ? args[1].integer : 10, 0);
     return builtin_int_of_number(call, args[0], trunc);
+}
+
+/* int(hash.hexdigest(), 16), for a JSON column. */
+static struct value int_of_hash(struct call *call, const struct value *args)
+{
+    struct str hex = args[0].text;
+    size_t size = 2 * hex.len, first = size - 1;
+    char *digits = arena_zalloc(call->frame->arena, size);
+    for (size_t i = 0; i < hex.len; i++) {
+        int carry = digit_value(hex.ptr[i]);
+        for (size_t at = size; at > first || carry; carry /= 10) {
+            carry += 16 * digits[--at];
+            digits[at] = (char)(carry % 10);
+            first = MIN(first, at);
+        }
+    }
+    for (size_t at = first; at < size; at++)
+        digits[at] += '0';
+    return (struct value){VALUE_BIG_INT, .text = {digits + first, size - first}};
 }
 
 /* int(text, base) % modulus. */
@@ -299,6 +324,7 @@ const struct kernel builtin_kernels[] = {
     {"ord", .row = to_code_point},
     {"isinstance", .row = is_instance},
     {"int", .row = to_int},
+    {"int_of_hash", .row = int_of_hash},
     {"int_modulo", .row = int_modulo},
     {"float", .row = to_float},
     {"round", .row = round_number},

@@ -50,6 +50,15 @@ double value_as_float(struct value number)
     return real;
 }
 
+int64_t value_big_remainder(struct value big, int64_t modulus)
+{
+    bool negative = big.text.ptr[0] == '-';
+    __int128 remainder = 0;
+    for (size_t i = negative; i < big.text.len; i++)
+        remainder = (remainder * 10 + (big.text.ptr[i] - '0')) % modulus;
+    return (int64_t)(((negative ? -remainder : remainder) + modulus) % modulus);
+}
+
 static enum order compare_digits(struct str a, struct str b)
 {
     bool negative = a.ptr[0] == '-';

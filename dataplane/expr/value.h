@@ -167,6 +167,9 @@ size_t value_size(struct value value);
 /* The nearest float to a number; infinity for a big integer that has none. */
 double value_as_float(struct value number);
 
+/* Python's `%`, of a BIG_INT. `modulus` is not 0. */
+int64_t value_big_remainder(struct value big, int64_t modulus);
+
 /* NULL when the dict has no such key. */
 const struct value *value_lookup(struct value dict, struct value key);
 

@@ -103,12 +103,8 @@ static bool is_multiple(struct value value, struct value factor)
 {
     if (value.kind == VALUE_INT && factor.kind == VALUE_INT)
         return value.integer % factor.integer == 0;
-    if (value.kind == VALUE_BIG_INT && factor.kind == VALUE_INT) {
-        __int128 remainder = 0;
-        for (size_t i = value.text.ptr[0] == '-'; i < value.text.len; i++)
-            remainder = (remainder * 10 + (value.text.ptr[i] - '0')) % factor.integer;
-        return !remainder;
-    }
+    if (value.kind == VALUE_BIG_INT && factor.kind == VALUE_INT)
+        return !value_big_remainder(value, factor.integer);
     return fmod(value_as_float(value) / value_as_float(factor), 1) == 0;
 }
 

@@ -129,3 +129,20 @@ steps:
   - type: MapToFields
     config: {fields: {start: window_start.micros, end: window_end.micros, at: timestamp.micros}}
 rows: [{start: -9223372036854775000, end: 9223371950454775000, at: 253402300800000000}]
+---
+name: a hash is kept as an integer
+steps:
+  - {type: Create, config: {elements: [{s: a}, {s: b}]}}
+  - type: MapToFields
+    config:
+      language: python
+      fields:
+        parts:
+          callable: |
+            import hashlib
+            def parts(row):
+                n = int(hashlib.sha256(row.s.encode()).hexdigest(), 16)
+                return f'{n % 10} {n % -7} {n}'
+rows:
+  - {parts: "9 -6 91634880152443617534842621287039938041581081254914058002978601050179556493499"}
+  - {parts: "5 -1 28106838057724633541991236405213533498809717615002287594759165789551252471965"}

@@ -254,7 +254,13 @@ GRAMMAR = {
     ),
     "other": (
         ["mixed", "mixed", "None", "counts"],
-        ["<int> or <str>", "<bool> and <ints>", "{'a': <int>, 'b': <words>}", "mixed - <small>"],
+        [
+            "<int> or <str>",
+            "<bool> and <ints>",
+            "{'a': <int>, 'b': <words>}",
+            "mixed - <small>",
+            "mixed % <int> if isinstance(mixed, int) else None",
+        ],
     ),
 }
 UNIONS = {
