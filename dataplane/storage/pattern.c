@@ -44,8 +44,8 @@ static bool token_fills(const char *pattern, char gap)
 {
     if (gap == ANY_TEXT)
         return *pattern != '/';
-    for (char digit = '0'; digit <= '9'; digit++)
-        if (token_matches(pattern, digit))
+    for (int digit = '0'; digit <= '9'; digit++)
+        if (token_matches(pattern, (char)digit))
             return true;
     return false;
 }
