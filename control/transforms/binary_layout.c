@@ -307,11 +307,17 @@ static void bind_to_rows(struct planning *p, const PackedStruct *part, bool requ
     }
 }
 
-BinaryLayout *binary_layout_for_writing(struct planning *p)
+BinaryLayout *binary_layout_for_writing(struct planning *p, bool back_to_back)
 {
     BinaryLayout *layout = binary_layout_for_reading(p, &(const Type *){NULL});
     if (!layout)
         return NULL;
+    if (back_to_back && !binary_shows_size(layout))
+        config_fail(
+            &p->config, config_get(&p->config, "layout"),
+            "each row is written with its own `header`, and with no `count` a reader cannot "
+            "tell where the next one starts. Add a `count`, or move the header's fields "
+            "into `fields`.");
     if (layout->count) {
         layout->count->is_constant = true;
         layout->count->constant = packed_raw_of(layout->count, 1);

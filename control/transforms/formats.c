@@ -140,7 +140,7 @@ Operator *format_plan_encode(struct planning *p, enum format_name name, enum med
     if (name == AS_CSV)
         syntax->csv = csv_dialect_for_writing(&p->config, medium);
     else if (name == AS_BINARY)
-        syntax->layout = binary_layout_for_writing(p);
+        syntax->layout = binary_layout_for_writing(p, medium == MEDIUM_FILES);
     else if (name != AS_JSON)
         text = sole_field_as_text(p);
     if (!config_ok(&p->config))

@@ -135,6 +135,13 @@ def test_every_type_is_read_and_written(millrace, order):
     assert millrace.read("out-*") == data
 
 
+def test_a_file_sink_refuses_messages_that_could_not_be_told_apart(millrace):
+    layout = {"header": [field("h", "u8")], "fields": [field("v", "u16")]}
+    rows = step("Create", elements=[{"h": 1, "v": 1}, {"h": 1, "v": 2}])
+    pipeline = millrace.save(chain(rows, step("WriteToFiles", path="out", layout=layout)))
+    assert "Add a `count`" in millrace.command("run", pipeline, status=2).stderr
+
+
 VARIANTS = {
     "header": [field("count", "u16")],
     "count": "count",
