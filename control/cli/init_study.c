@@ -71,35 +71,49 @@ static bool looks_like_a_table(const struct first_records *first)
         if (strlen(header->names[i]) > LONGEST_COLUMN_NAME ||
             (!i && isdigit((unsigned char)*header->names[i])))
             return false;
-    for (size_t i = 0; i < first->count; i++)
-        alike += csv_cells(header->marks, first->list[i], NULL, 0) - header->count <= 1;
-    return header->count > 1 && first->count && 10 * alike >= 9 * first->count;
+    for (size_t i = 0; i < first->count; i++) {
+        size_t width = csv_cells(header->marks, first->list[i], NULL, 0);
+        alike += width >= header->named_count && width <= header->count + 1;
+    }
+    return header->named_count > 1 && first->count && 10 * alike >= 9 * first->count;
 }
 
-static void study_csv(struct arena *arena, InputFile *file, struct first_records *first,
-                      struct findings *findings)
+static bool is_named_as_csv(const char *path)
+{
+    return strcasestr(basename(path), ".csv") || strcasestr(basename(path), ".tsv");
+}
+
+/* The mark that the columns show, if they agree. */
+static char shown_decimal(const CsvDialect *dialect)
+{
+    ProtobufCBinaryData shown = dialect->shown_decimals;
+    bool point = memchr(shown.data, '.', shown.len), comma = memchr(shown.data, ',', shown.len);
+    return point == comma ? 0 : point ? '.' : ',';
+}
+
+static bool study_csv(struct arena *arena, InputFile *file, struct first_records *first,
+                      struct findings *findings, struct error *error)
 {
     Syntax *syntax = format_syntax(arena, AS_CSV);
     struct error cause = {0};
     syntax->csv =
         csv_dialect_for_reading(&(struct config){.arena = arena, .error = &cause}, MEDIUM_FILES);
-    bool named_so =
-        strcasestr(basename(file->path), ".csv") || strcasestr(basename(file->path), ".tsv");
-    if (!read_first(first, file, syntax, &cause) && named_so)
-        findings->doubt = arena_printf(
-            arena, "the pipeline reads lines of text, because as ReadFromCsv sees it, %s",
-            cause.message);
-    if (error_is_set(&cause) || !(named_so || looks_like_a_table(first)))
-        return;
+    bool named_so = is_named_as_csv(file->path);
+    if (!read_first(first, file, syntax, &cause))
+        return !named_so || error_set(error, "as ReadFromCsv sees it, %s", cause.message);
+    if (!named_so && !looks_like_a_table(first))
+        return true;
     if (!(findings->schema = infer_schema_of_file(arena, file, syntax))) {
         syntax->csv->decimal = '.';
         findings->schema = infer_schema_of_file(arena, file, syntax);
         findings->doubt = "some numbers, such as 1.234 or 1,234, could be read two ways. Check "
                           "`decimal` in the pipeline.";
     }
-    findings->decimal = (char)syntax->csv->decimal;
-    if (findings->schema && findings->schema->n_fields)
+    if (findings->schema && findings->schema->n_fields) {
         findings->format = AS_CSV;
+        findings->decimal = syntax->csv->decimal ? '.' : shown_decimal(syntax->csv);
+    }
+    return true;
 }
 
 static bool study_file(struct arena *arena, InputFile *file, struct findings *findings,
@@ -112,7 +126,7 @@ static bool study_file(struct arena *arena, InputFile *file, struct findings *fi
         findings->schema = infer_schema_of_file(arena, file, format_syntax(arena, AS_JSON));
         findings->format = findings->schema->n_fields ? AS_JSON : AS_TEXT;
     } else if (readable && findings->format == AS_TEXT && !findings->port) {
-        study_csv(arena, file, &first, findings);
+        readable = study_csv(arena, file, &first, findings, error);
     }
     records_free(&first.reader);
     return readable;
@@ -200,10 +214,13 @@ bool init_study(struct arena *arena, const char *path, struct findings *findings
             error, "init needs a regular file with some data in it, and %s is not one.", path);
     if (capture_has_magic(first_word))
         return study_capture(arena, file, findings, error);
-    return study_file(arena, file, findings, error) &&
-           (findings->format != AS_RAW ||
-            error_set(error,
-                      "%s is neither UTF-8 text nor an uncompressed capture. For packed records, "
-                      "use ReadFromFiles with a `layout`.",
-                      path));
+    if (!study_file(arena, file, findings, error))
+        return false;
+    if (findings->format == AS_RAW && is_named_as_csv(path))
+        return error_set(error, CSV_NOT_UTF8, path);
+    return findings->format != AS_RAW ||
+           error_set(error,
+                     "%s is neither UTF-8 text nor an uncompressed capture. If it is text, save it "
+                     "as UTF-8. For packed records, use ReadFromFiles with a `layout`.",
+                     path);
 }

@@ -40,6 +40,7 @@ CsvDialect *csv_dialect_for_reading(const struct config *config, enum medium med
                     "`comment` cannot be a space, or the delimiter.");
     dialect->keeps_spaces = config_bool(config, "keep_spaces", false);
     dialect->skip_rows = (int32_t)config_int(config, "skip_rows", 0, MAX_SKIPPED_ROWS, -1);
+    dialect->header_promised = config_get(config, "header") || dialect->skip_rows >= 0;
     dialect->declared = config_get(config, "schema") != NULL;
     return dialect;
 }

@@ -129,7 +129,7 @@ static const Type *csv_schema(struct planning *p, struct survey *s, const FileSo
     /* A stream passes over a bad file, so it is enough that another shows the columns. */
     struct error cause = source->follow && s->csv.count ? (struct error){0} : s->bad_header;
     const Type *columns =
-        csv_inference_schema(&s->csv, p->arena, source->follow, &dialect->decimal, &cause);
+        csv_inference_schema(&s->csv, p->arena, source->follow, &dialect->shown_decimals, &cause);
     if (!columns && s->cut_short) {
         s->whole = true;
         s->cut_short = false;
@@ -166,9 +166,9 @@ const Type *infer_schema_of_file(struct arena *arena, InputFile *file, const Syn
     struct survey s = survey_new(syntax, true);
     survey_files(&s, &(FileSource){.files = &file, .n_files = 1});
     const Type *schema =
-        syntax->csv
-            ? csv_inference_schema(&s.csv, arena, false, &syntax->csv->decimal, &(struct error){0})
-            : json_inference_schema(s.json, arena, false);
+        syntax->csv ? csv_inference_schema(&s.csv, arena, false, &syntax->csv->shown_decimals,
+                                           &(struct error){0})
+                    : json_inference_schema(s.json, arena, false);
     survey_free(&s);
     return schema;
 }

@@ -70,12 +70,14 @@ bool live_files_plan(struct planning *p, FileSource *source)
     source->watch_interval_us = read_interval_us(&p->config);
     if (source->watch_interval_us && paths->count) {
         plan_watch(p, source, paths);
-        return true;
-    }
-    if (!source->follow || !is_one_file(paths))
+    } else if (source->follow && is_one_file(paths)) {
+        add_file(p, source, paths->items[0]->text);
+        planning_explain(p, "follows %s from its start, across rotations", paths->items[0]->text);
+    } else {
         return false;
-    add_file(p, source, paths->items[0]->text);
-    planning_explain(p, "follows %s from its start, across rotations", paths->items[0]->text);
+    }
+    if (source->syntax->csv)
+        source->syntax->csv->live = true;
     return true;
 }
 

@@ -4,6 +4,17 @@
 #include "dataplane/base/arena.h"
 #include "dataplane/base/isa.h"
 
+/* Those that a file is tried with. */
+#define CSV_DELIMITERS ",;\t|"
+#define CSV_DELIMITER_COUNT (sizeof CSV_DELIMITERS - 1)
+
+/* Any other was given by the user, and so has no rival for its place. */
+static inline size_t csv_delimiter_place(char delimiter)
+{
+    size_t place = strcspn(CSV_DELIMITERS, (char[]){delimiter, '\0'});
+    return MIN(place, CSV_DELIMITER_COUNT - 1);
+}
+
 struct csv_marks {
     char delimiter;
     char comment; /* 0 for none */

@@ -17,6 +17,14 @@ static struct str kept(struct arena *arena, struct str text)
     return text.len ? (struct str){arena_string(arena, text), text.len} : STR_EMPTY;
 }
 
+static char decimal_of(const CsvDialect *dialect, int field, char delimiter)
+{
+    if (dialect->decimal || field < 0 || !dialect->shown_decimals.len)
+        return (char)dialect->decimal;
+    size_t first = (size_t)field * CSV_DELIMITER_COUNT;
+    return (char)dialect->shown_decimals.data[first + csv_delimiter_place(delimiter)];
+}
+
 bool csv_decoder_bind(struct csv_decoder *d, const struct csv_header *header)
 {
     if (LIKELY(is_bound_to(d, header)))
@@ -29,20 +37,28 @@ bool csv_decoder_bind(struct csv_decoder *d, const struct csv_header *header)
                       : (struct csv_marks){(char)dialect->delimiter, (char)dialect->comment};
     d->header = kept(arena, header ? header->record : STR_EMPTY);
     d->path = kept(arena, header ? header->path : STR_EMPTY);
-    d->column_count = named ? header->count : dialect->n_names;
+    d->column_count = d->header_width = named ? header->count : dialect->n_names;
     d->fields = ARENA_ARRAY(arena, int, d->column_count);
     for (size_t i = 0; i < d->column_count; i++)
         d->fields[i] = (int)i;
-    d->has_strangers = named && csv_header_match(header, dialect->names, dialect->n_names,
-                                                 d->fields) < header->count;
+    if (named)
+        csv_header_match(header, dialect->names, dialect->n_names, d->fields);
+    while (named && d->column_count > header->named_count && d->fields[d->column_count - 1] < 0)
+        d->column_count--;
+    d->has_strangers = false;
     d->present = arena_zalloc(arena, dialect->n_names);
-    for (size_t i = 0; i < d->column_count; i++)
+    d->decimals = ARENA_ARRAY(arena, char, d->column_count);
+    for (size_t i = 0; i < d->column_count; i++) {
+        d->decimals[i] = decimal_of(dialect, d->fields[i], d->marks.delimiter);
         if (d->fields[i] >= 0)
             d->present[d->fields[i]] = true;
+        else
+            d->has_strangers = true;
+    }
     /* The kernel may write the delimiters of one more block before it sees that they are too many.
      */
     d->ends = ARENA_ARRAY(arena, uint32_t, (d->column_count + 1) * CSV_BLOCK_ROWS + 2 * 64);
-    d->cells = ARENA_ARRAY(arena, struct str, d->column_count);
+    d->cells = ARENA_ARRAY(arena, struct str, d->header_width);
     return true;
 }
 
@@ -51,10 +67,17 @@ void csv_decoder_free(struct csv_decoder *d)
     arena_free(&d->arena);
 }
 
+/* Whether a record that has just been cut into `count` cells has values in more than `width`. */
+static bool goes_past(const struct csv_decoder *d, struct str record, size_t count, size_t width)
+{
+    struct str last = d->cells[MIN(width, count) - 1];
+    return !csv_is_blank(d->marks, str_between(last.ptr + last.len, record.ptr + record.len));
+}
+
 void csv_cut_record(struct csv_decoder *d, struct str record, uint32_t *ends, struct faults *faults,
                     size_t row)
 {
-    size_t count = csv_cells(d->marks, record, d->cells, d->column_count);
+    size_t count = csv_cells(d->marks, record, d->cells, d->header_width);
     size_t valid = utf8_valid_prefix(record);
     for (size_t i = 0; i < d->column_count; i++) {
         struct str cell = d->cells[MIN(i, count - 1)];
@@ -65,14 +88,17 @@ void csv_cut_record(struct csv_decoder *d, struct str record, uint32_t *ends, st
         if (problem)
             faults_add(faults, row, REASON__UNPARSABLE, "value %zu %s", i + 1, problem);
     }
-    size_t used = ends[d->column_count - 1];
+    bool sampled = d->plan->origin == SCHEMA_ORIGIN__SAMPLED;
+    size_t width = sampled || d->plan->syntax->csv->declared ? d->header_width : d->column_count;
     if (valid < record.len)
         faults_add(faults, row, REASON__UNPARSABLE, "invalid UTF-8 at byte %zu", valid + 1);
-    else if (!csv_is_blank(d->marks, (struct str){record.ptr + used, record.len - used}))
+    else if (goes_past(d, record, count, width))
         faults_add(faults, row, REASON__UNPARSABLE,
                    "the row has %zu values, but only %zu column%s. A value that holds '%c' "
                    "needs double quotes.",
-                   count, d->column_count, d->column_count == 1 ? "" : "s", d->marks.delimiter);
+                   count, width, width == 1 ? "" : "s", d->marks.delimiter);
+    else if (sampled)
+        d->outgrown |= goes_past(d, record, count, d->column_count);
 }
 
 static struct str text_of(const CsvDialect *dialect, struct str raw, struct csv_cell cell)
@@ -124,9 +150,10 @@ static void explain_misfit(const Field *field, struct str text, struct csv_value
 }
 
 /* Returns false, having stored and reported nothing, for a value that does not fit a sample. */
-static bool convert(const struct csv_decoder *d, const Field *field, struct str raw,
-                    struct vec *values, struct faults *faults, size_t row)
+static bool convert(const struct csv_decoder *d, size_t column, struct str raw, struct vec *values,
+                    struct faults *faults, size_t row)
 {
+    const Field *field = d->plan->schema->fields[d->fields[column]];
     struct csv_cell cell = csv_unquote(faults->arena, raw);
     const CsvDialect *dialect = d->plan->syntax->csv;
     Kind kind = field->type->kind;
@@ -139,9 +166,9 @@ static bool convert(const struct csv_decoder *d, const Field *field, struct str 
         if (text.len || cell.quoted)
             return true;
     } else if (cell.text.len || cell.quoted) {
-        value = csv_value_of(cell.text, (char)dialect->decimal, d->marks.delimiter);
+        value = csv_value_of(cell.text, d->decimals[column], d->marks.delimiter);
         /* Either changes what inference makes of the other rows. */
-        if (sampled && (kind == KIND__NULL || (!dialect->decimal && value.decimal == ',')))
+        if (sampled && (kind == KIND__NULL || (!d->decimals[column] && value.decimal == ',')))
             return false;
     }
     if (value.kind != KIND__NULL) {
@@ -165,7 +192,7 @@ bool csv_convert_cell(const struct csv_decoder *d, size_t column, struct str raw
         vec_set_null(faults->arena, values, faults->row_count, row);
         return true;
     }
-    return convert(d, d->plan->schema->fields[d->fields[column]], raw, values, faults, row);
+    return convert(d, column, raw, values, faults, row);
 }
 
 struct vec csv_decode_field(struct csv_decoder *d, struct arena *arena, struct str record,

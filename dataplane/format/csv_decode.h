@@ -14,10 +14,13 @@ struct csv_decoder {
     struct str header;
     struct str path;
     size_t column_count;
-    int *fields;        /* for each column, the index of its field, or -1 */
-    bool *present;      /* for each field, whether a column has it */
-    bool has_strangers; /* columns that are not fields */
-    uint32_t *ends;     /* for each row of a block: -1, then where each of its cells ends */
+    size_t header_width; /* also has the last columns, if they have neither name nor field */
+    char *decimals;      /* for each column, its mark, or 0 */
+    int *fields;         /* for each column, the index of its field, or -1 */
+    bool *present;       /* for each field, whether a column has it */
+    bool has_strangers;  /* columns that are not fields */
+    bool outgrown;  /* a row has a value in one of those last columns, and the sample had none */
+    uint32_t *ends; /* for each row of a block: -1, then where each of its cells ends */
     struct str *cells;
     struct arena arena;
 };

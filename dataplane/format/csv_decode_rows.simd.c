@@ -142,7 +142,7 @@ static ALWAYS_INLINE bool convert_cells(Kind kind, bool has_quotes, const struct
                                         size_t column, struct vec *values)
 {
     const struct csv_decoder *d = rows->decoder;
-    const uint32_t decimal = d->plan->syntax->csv->decimal;
+    const char decimal = d->decimals[column];
     const bool any_fraction = decimal || d->marks.delimiter != ';';
     const size_t stride = d->column_count + 1, count = rows->count;
     const struct str *records = rows->records + rows->first;
@@ -225,5 +225,5 @@ bool ISA_NAME(csv_decode)(struct csv_decoder *d, const struct str *records, stru
             if (!convert_column(&rows, column, columns))
                 return false;
     }
-    return true;
+    return !d->outgrown;
 }

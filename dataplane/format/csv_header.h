@@ -5,6 +5,8 @@
 #include "dataplane/format/csv.h"
 #include "include/format.pb-c.h"
 
+#define CSV_NOT_UTF8 "%s is not UTF-8 text. Save it as UTF-8, or convert it with iconv."
+
 /* Zero is none yet. */
 struct csv_header {
     struct csv_marks marks;
@@ -12,7 +14,9 @@ struct csv_header {
     struct str record;  /* empty if the file has no header */
     const char **names; /* all different */
     size_t count;
-    size_t size; /* the bytes of the file that are above its rows */
+    size_t named_count;  /* all but the last ones whose names were made up */
+    const char *problem; /* why the rows of this live file cannot be read, or NULL */
+    size_t size;         /* the bytes of the file that are above its rows */
     struct arena arena;
 };
 
@@ -23,9 +27,13 @@ enum csv_supply {
     CSV_ALL,
 };
 
-/* False if more text is needed, or with an error if the file has no header that can be trusted. */
-bool csv_header_find(struct csv_header *header, const CsvDialect *dialect, const char *path,
-                     struct str text, enum csv_supply supply, struct error *error);
+/*
+ * False if more text is needed, or with an error if the file has no header that can be trusted.
+ * `earlier` is the header that a followed file had before it began again, or none.
+ */
+bool csv_header_find(struct csv_header *header, const struct csv_header *earlier,
+                     const CsvDialect *dialect, const char *path, struct str text,
+                     enum csv_supply supply, struct error *error);
 void csv_header_free(struct csv_header *header);
 
 /*
@@ -39,5 +47,5 @@ size_t csv_header_match(const struct csv_header *header, char *const *names, siz
 static inline bool csv_is_filler(const struct csv_header *header, struct str record)
 {
     return csv_is_blank(header->marks, record) ||
-           (header->count > 1 && str_equal(record, header->record));
+           (header->named_count > 1 && str_equal(record, header->record));
 }

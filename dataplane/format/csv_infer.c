@@ -7,15 +7,23 @@
 /* With this many more words than numbers, a column needs no more study. */
 #define PLAINLY_TEXT 16
 
+/* The marks in a column's numbers. Each pair is for the point, and then the comma. */
+struct marks_seen {
+    bool proves[2];      /* that it is the decimal mark */
+    bool unsure[2];      /* has 1.234; has 1,234 */
+    bool ambiguous;      /* whatever the other columns have */
+    const char *example; /* the first unsure value, and where */
+};
+
 /* All that has been seen in one column. */
 struct csv_sketch {
     bool kinds[KIND__STRING + 1]; /* NULL: a word for it, or quotes round nothing */
     int64_t numbers_over_words;
     const char *word; /* the first value that is only text, and where */
     bool too_long_for_float;
-    bool proves[2];        /* that the decimal mark is a point; that it is a comma */
-    bool unsure[2];        /* has 1.234; has 1,234 */
-    const char *ambiguous; /* the first value that is, and where */
+    bool named; /* or is to the left of a column that is */
+    /* Files with different delimiters come from different hands, and say nothing of each other. */
+    struct marks_seen marks[CSV_DELIMITER_COUNT];
 };
 
 static const char *cite(struct csv_inference *inference, const struct csv_header *header,
@@ -38,15 +46,17 @@ static void study(struct csv_inference *inference, const struct csv_header *head
     }
     struct csv_value value =
         csv_value_of(cell.text, (char)inference->dialect->decimal, header->marks.delimiter);
+    struct marks_seen *seen = &sketch->marks[csv_delimiter_place(header->marks.delimiter)];
     if (value.unsure)
-        sketch->unsure[value.unsure == ','] = true;
+        seen->unsure[value.unsure == ','] = true;
     else
         sketch->kinds[value.code ? KIND__STRING : value.kind] = true;
     if (value.decimal)
-        sketch->proves[value.decimal == ','] = true;
+        seen->proves[value.decimal == ','] = true;
     sketch->too_long_for_float |= value.too_long_for_float;
-    if (value.ambiguous && !sketch->ambiguous)
-        sketch->ambiguous = cite(inference, header, cell.text);
+    seen->ambiguous |= value.ambiguous;
+    if (value.unsure && !seen->example)
+        seen->example = cite(inference, header, cell.text);
     if (value.kind == KIND__STRING && !sketch->word)
         sketch->word = cite(inference, header, cell.text);
     sketch->numbers_over_words += value.kind == KIND__STRING ? -1 : value.kind >= KIND__INT;
@@ -65,6 +75,8 @@ static int *find_columns(struct csv_inference *inference, const struct csv_heade
         ARENA_PUSH(&inference->arena, inference->names, inference->count,
                    arena_string(&inference->arena, str_of(header->names[i])));
     }
+    for (size_t i = 0; i < header->named_count; i++)
+        inference->sketches[indexes[i]].named = true;
     return indexes;
 }
 
@@ -104,10 +116,13 @@ const char *csv_inference_remark(const struct csv_inference *inference, struct a
     return "";
 }
 
-static Kind kind_of(const struct csv_sketch *sketch, bool decimal_comma)
+static Kind kind_of(const struct csv_sketch *sketch, const uint8_t decimals[CSV_DELIMITER_COUNT])
 {
-    bool floats = sketch->kinds[KIND__FLOAT] || sketch->unsure[decimal_comma];
-    bool numbers = floats || sketch->kinds[KIND__INT] || sketch->unsure[!decimal_comma];
+    bool floats = sketch->kinds[KIND__FLOAT], numbers = floats || sketch->kinds[KIND__INT];
+    for (size_t place = 0; place < CSV_DELIMITER_COUNT; place++) {
+        floats |= sketch->marks[place].unsure[decimals[place] == ','];
+        numbers |= sketch->marks[place].example != NULL;
+    }
     if (sketch->kinds[KIND__STRING] || (floats && sketch->too_long_for_float))
         return KIND__STRING;
     if (sketch->kinds[KIND__BOOL])
@@ -117,33 +132,71 @@ static Kind kind_of(const struct csv_sketch *sketch, bool decimal_comma)
     return sketch->kinds[KIND__NULL] ? KIND__STRING : KIND__NULL;
 }
 
-Type *csv_inference_schema(const struct csv_inference *inference, struct arena *arena, bool open,
-                           uint32_t *decimal, struct error *error)
+static uint8_t proven_mark(const struct marks_seen *seen)
 {
-    bool point = false, comma = false;
+    return seen->proves[0] == seen->proves[1] ? 0 : seen->proves[0] ? '.' : ',';
+}
+
+/*
+ * What looks like a decimal mark in another column may be a list or a version. So it can confirm
+ * that 1,234 is a fraction, but makes it a thousand only where commas are the delimiter.
+ */
+static uint8_t decimal_of(const struct marks_seen *column, const struct marks_seen *table,
+                          char delimiter)
+{
+    if (column->proves[0] || column->proves[1])
+        return proven_mark(column);
+    uint8_t mark = proven_mark(table);
+    return delimiter == ',' || column->unsure[mark == ','] ? mark : 0;
+}
+
+static void gather_proofs(const struct csv_inference *inference,
+                          struct marks_seen table[CSV_DELIMITER_COUNT])
+{
     for (size_t i = 0; i < inference->count; i++) {
         const struct csv_sketch *sketch = &inference->sketches[i];
-        point |= sketch->proves[0] && kind_of(sketch, false) != KIND__STRING;
-        comma |= sketch->proves[1] && kind_of(sketch, false) != KIND__STRING;
+        if (kind_of(sketch, (uint8_t[CSV_DELIMITER_COUNT]){0}) == KIND__STRING)
+            continue;
+        for (size_t place = 0; place < CSV_DELIMITER_COUNT; place++) {
+            table[place].proves[0] |= sketch->marks[place].proves[0];
+            table[place].proves[1] |= sketch->marks[place].proves[1];
+        }
     }
-    if (point != comma)
-        *decimal = comma ? ',' : '.';
+}
 
+Type *csv_inference_schema(const struct csv_inference *inference, struct arena *arena, bool open,
+                           ProtobufCBinaryData *shown_decimals, struct error *error)
+{
+    struct marks_seen table[CSV_DELIMITER_COUNT] = {0};
+    gather_proofs(inference, table);
+    uint8_t *shown = arena_zalloc(arena, inference->count * CSV_DELIMITER_COUNT);
     Type *row = type_new(arena, KIND__ROW);
     row->nullable = false;
     for (size_t i = 0; i < inference->count; i++) {
         const struct csv_sketch *sketch = &inference->sketches[i];
-        Kind kind = kind_of(sketch, *decimal == ',');
-        if (sketch->ambiguous && !*decimal && kind != KIND__STRING) {
+        uint8_t *decimals = shown + row->n_fields * CSV_DELIMITER_COUNT;
+        const char *ambiguous = NULL;
+        for (size_t place = 0; place < CSV_DELIMITER_COUNT; place++) {
+            const struct marks_seen *seen = &sketch->marks[place];
+            decimals[place] = decimal_of(seen, &table[place], CSV_DELIMITERS[place]);
+            if (!ambiguous && !decimals[place] && (seen->ambiguous || table[place].proves[1]))
+                ambiguous = seen->example;
+        }
+        Kind kind = kind_of(sketch, decimals);
+        if (kind == KIND__STRING) {
+            memset(decimals, 0, CSV_DELIMITER_COUNT);
+        } else if (ambiguous) {
             error_set(error,
-                      "%s in column '%s', and nothing shows whether that mark is for decimals or "
-                      "for thousands. " CSV_DECIMAL_HINT,
-                      sketch->ambiguous, inference->names[i]);
+                      "%s in column '%s', and nothing there shows whether that mark is for "
+                      "decimals or for thousands. " CSV_DECIMAL_HINT,
+                      ambiguous, inference->names[i]);
             return NULL;
         }
-        type_add_field(arena, row, inference->names[i],
-                       type_new(arena, open && kind == KIND__NULL ? KIND__STRING : kind));
+        if (sketch->named || kind != KIND__NULL)
+            type_add_field(arena, row, inference->names[i],
+                           type_new(arena, open && kind == KIND__NULL ? KIND__STRING : kind));
     }
+    *shown_decimals = (ProtobufCBinaryData){row->n_fields * CSV_DELIMITER_COUNT, shown};
     return row;
 }
 

@@ -25,11 +25,11 @@ void csv_inference_learn(struct csv_inference *inference, const struct csv_heade
                          const struct str *records, size_t count);
 
 /*
- * Also sets the decimal mark, if the rows show it. NULL if they have numbers that need one and do
- * not. With `open`, more rows are to come, so a column that has had no value is taken to be text.
+ * Also sets the dialect's `shown_decimals`. NULL if a column has numbers that need a mark, and does
+ * not show it. With `open`, more rows are to come, so a column that has had no value is text.
  */
 Type *csv_inference_schema(const struct csv_inference *inference, struct arena *arena, bool open,
-                           uint32_t *decimal, struct error *error);
+                           ProtobufCBinaryData *shown_decimals, struct error *error);
 
 /* What may surprise the user about that schema, or "". */
 const char *csv_inference_remark(const struct csv_inference *inference, struct arena *arena);

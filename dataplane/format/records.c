@@ -19,8 +19,11 @@ static enum layout layout_of(const Syntax *syntax)
 bool records_open(struct records *r, const InputFile *file, const Syntax *syntax,
                   struct error *error)
 {
-    csv_header_free(&r->own_header);
+    bool handed_on = file->grows && r->own_header.count;
+    struct csv_header earlier = handed_on ? r->own_header : r->earlier_header;
+    csv_header_free(handed_on ? &r->earlier_header : &r->own_header);
     *r = (struct records){
+        .earlier_header = earlier,
         .syntax = syntax,
         .range_end = RANGE_TO_END,
         .text = {.data = r->text.data, .capacity = r->text.capacity},
@@ -71,6 +74,7 @@ void records_free(struct records *r)
 {
     records_close(r);
     csv_header_free(&r->own_header);
+    csv_header_free(&r->earlier_header);
     buffer_free(&r->text);
 }
 
@@ -133,7 +137,8 @@ static bool find_csv_header(struct records *r, struct error *error)
     enum csv_supply supply = r->ended || text.len >= HEADER_PROBE_BYTES ? CSV_ALL
                              : r->quiet                                 ? CSV_QUIET
                                                                         : CSV_MORE_COMING;
-    if (!csv_header_find(&r->own_header, r->syntax->csv, r->reader.file->path, text, supply, error))
+    if (!csv_header_find(&r->own_header, &r->earlier_header, r->syntax->csv, r->reader.file->path,
+                         text, supply, error))
         return !error_is_set(error);
     if (!has_required_columns(&r->own_header, r->syntax->csv, error))
         return false;

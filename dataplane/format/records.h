@@ -31,6 +31,7 @@ struct records {
     enum layout layout;
     struct documents documents;
     struct csv_header own_header;
+    struct csv_header earlier_header; /* the last that a followed file had before this opening */
     struct csv_cursor cursor;
     struct binary_walker walker;
     bool quiet;         /* the last read found a pipe empty */

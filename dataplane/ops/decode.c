@@ -137,8 +137,11 @@ static bool decode_columns(struct decode *self, const struct batch *batch, struc
         return fits;
     }
     if (self->csv.plan) {
-        if (UNLIKELY(csv_decoder_bind(&self->csv, batch->origin->header)))
+        const struct csv_header *header = batch->origin->header;
+        if (UNLIKELY(csv_decoder_bind(&self->csv, header)))
             check_header(self);
+        for (size_t row = 0; header && header->problem && row < batch->count; row++)
+            faults_add(faults, row, REASON__SCHEMA_MISMATCH, "%s", header->problem);
         return ISA_PICK(csv_decode)(&self->csv, records, faults, columns);
     }
     if (plan->syntax->format == FORMAT__TEXT)

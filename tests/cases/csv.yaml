@@ -163,3 +163,54 @@ files: {in.csv: "a\n"}
 steps:
   - {type: ReadFromCsv, config: {path: in.csv, delimiter: "::"}}
 refused: ["`delimiter` must be one ASCII character"]
+---
+name: a decimal comma in one file says nothing of another
+beam: false
+files: {de.csv: "k;v\na;2,5\nc;1.234", us.csv: "k,v\nb,1.234"}
+steps:
+  - {type: ReadFromCsv, config: {path: "*.csv"}}
+rows: [{k: a, v: 2.5}, {k: b, v: 1.234}, {k: c, v: 1234.0}]
+---
+name: a comma in another column does not make thousands
+beam: false
+files: {in.csv: "k\tv\tnote\na\t1.234\t1,2\nb\t2.345\t3,4"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv}}
+refused: [in.csv has '1.234' in column 'v', "Add `decimal:"]
+---
+name: another column confirms a fraction
+beam: false
+files: {in.csv: "a;b\n1,234;2,5"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv}}
+rows: [{a: 1.234, b: 2.5}]
+---
+name: commas in a name and in every number
+beam: false
+files: {in.csv: "Name;Price, EUR\nAnn;1,5\nBob;2,5"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv}}
+rows: [{Name: Ann, "Price, EUR": 1.5}, {Name: Bob, "Price, EUR": 2.5}]
+---
+name: a header with only its last name is no title
+beam: false
+files: {in.csv: ",,total\nbob,x,a\nal,y,b"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv}}
+rows:
+  - {"Unnamed: 0": bob, "Unnamed: 1": x, total: a}
+  - {"Unnamed: 0": al, "Unnamed: 1": y, total: b}
+---
+name: a last column with values and no name
+beam: false
+files: {in.csv: "id,note,\n1,a,late\n2,b,"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv}}
+rows: [{id: 1, note: a, "Unnamed: 2": late}, {id: 2, note: b, "Unnamed: 2": null}]
+---
+name: a schema ignores a last column with no name
+beam: false
+files: {in.csv: "id,\n1,late\n"}
+steps:
+  - {type: ReadFromCsv, config: {path: in.csv, schema: {properties: {id: {type: integer}}}}}
+rows: [{id: 1}]

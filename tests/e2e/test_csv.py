@@ -85,6 +85,59 @@ def test_a_late_row_widens_the_schema(millrace, late, first, last):
     assert unordered(millrace.rows("out-*")) == unordered([first] * 5000 + [last])
 
 
+def test_a_late_value_in_a_last_column_with_no_name(millrace):
+    millrace.write("in.csv", "a,\n" + f"1{' ' * 100},\n" * 5000 + "2,late\n")
+    millrace.run(chain(step("ReadFromCsv", path="in.csv"), TO_FILES))
+    rows = [{"a": 1, "Unnamed: 1": None}] * 5000 + [{"a": 2, "Unnamed: 1": "late"}]
+    assert unordered(millrace.rows("out-*")) == unordered(rows)
+
+
+def test_the_decimal_mark_of_a_sample_is_not_that_of_other_files(millrace):
+    millrace.write("1.csv", "k;v\n" + f"a;2,5{' ' * 100}\n" * 5000)
+    millrace.write("2.csv", "k,v\nb,1.234\n")
+    millrace.run(chain(step("ReadFromCsv", path="*.csv"), TO_FILES))
+    assert {row["v"] for row in millrace.rows("out-*")} == {2.5, 1.234}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,bob,3.5\n2,al,4.5\n",
+        "1,2\n3,4\n5,6\n",
+        "bob,1990\nal,1985\n",
+        "bob,true\nal,false\n",
+        "2024-01-01,5,7\n2024-01-02,6,8\n",
+        "1,2\n",
+    ],
+)
+def test_a_row_is_not_taken_for_the_header(millrace, text):
+    millrace.write("in.csv", text)
+    pipeline = millrace.save(chain(step("ReadFromCsv", path="in.csv"), TO_STDOUT))
+    assert "`header: false`" in millrace.command("run", pipeline, status=2).stderr
+    vouched = chain(step("ReadFromCsv", path="in.csv", header=True), TO_STDOUT)
+    assert len(millrace.run(vouched).rows) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,2023,2024\nbob,2000,2050\n",
+        "name,2023\nbob,5\n",
+        "2024,2023\n5,6\n",
+        "name,1,2\nbob,3,4\n",
+        "name,0.5,0.99\nbob,0.1,0.25\n",
+        "id,7,3\n1,2,3\n",
+        "name,7\nbob,x\n",
+        "0,1,2\n5,6,7\n",
+        "400,410\n0.5,0.25\n",
+    ],
+)
+def test_numbers_may_name_columns(millrace, text):
+    millrace.write("in.csv", text)
+    [row] = millrace.run(chain(step("ReadFromCsv", path="in.csv"), TO_STDOUT)).rows
+    assert ",".join(row) == text.split()[0]
+
+
 def test_the_user_hears_what_made_numbers_text(millrace):
     millrace.write("in.csv", "n\n1\n2\nTotal\n")
     result = millrace.run(chain(step("ReadFromCsv", path="in.csv"), TO_STDOUT), "--workers", 3)

@@ -61,6 +61,19 @@ def test_the_name_of_the_file_is_only_a_name(millrace):
     assert millrace.rows("out/*") == [{"a": 1, "b": 2}]
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"1,bob,3.5\n2,al,4.5\n", "`header: false`"),
+        ("name,city\nZoë,Köln\n".encode("cp1252"), "Save it as UTF-8"),
+        ("name,city\nAnn,Rome\n".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_csv_file_is_refused_with_the_fix(millrace, content, words):
+    millrace.write("data.csv", content)
+    assert words in millrace.command("init", "data.csv", status=2).stderr
+
+
 def test_no_file_is_overwritten(millrace):
     millrace.write("data.csv", "a,b\n1,2\n")
     millrace.write("data.yaml", "mine")

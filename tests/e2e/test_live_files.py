@@ -228,6 +228,35 @@ def test_each_generation_of_a_followed_csv_file_has_its_header(millrace):
     assert job.drain().rows == [{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]
 
 
+DECLARED = {"schema": {"properties": {"k": {"type": "string"}, "v": {"type": "integer"}}}}
+
+
+@pytest.mark.parametrize("settings", [{}, DECLARED])
+def test_a_followed_csv_file_that_begins_again_keeps_its_header(millrace, settings):
+    path = millrace.write("a.csv", "v;k\n1;a\n")
+    job = millrace.start(chain(step("ReadFromCsv", path="a.csv", follow=True, **settings), PRINT))
+    for count, text in [(1, "2;b\n3;k\n"), (3, "4;d\n"), (4, "k,v\ne,5\n")]:
+        wait_for_rows(job, count)
+        path.write_text(text)
+    wait_for_rows(job, 5)
+    assert job.drain().rows == [{"k": k, "v": v} for v, k in enumerate("abkde", 1)]
+
+
+@pytest.mark.parametrize("settings", [{}, DECLARED])
+def test_a_watched_csv_file_with_other_columns_is_dead_letters(millrace, settings):
+    millrace.write("in/1.csv", "k,v\na,1\n")
+    source = step("ReadFromCsv", path="in", watch="20ms", **settings)
+    job = millrace.start(chain(source, PRINT), "--workers", 1)
+    wait_for_rows(job, 1)
+    millrace.write("in/2.csv", "x,y\nb,2\n")
+    millrace.write("in/3.csv", "c,3\n")
+    millrace.write("in/4.csv", "k,v\nd,4\n")
+    wait_for_rows(job, 2)
+    result = job.drain(status=3)
+    assert result.rows == [{"k": "a", "v": 1}, {"k": "d", "v": 4}]
+    assert len(millrace.dead_letters) == 3
+
+
 @pytest.mark.parametrize("read", ["ReadFromCsv", "ReadFromJson"])
 def test_a_pipeline_is_valid_before_its_folder_exists(millrace, read):
     pipeline = chain(step(read, path="in", watch=True), step("Filter", keep="n > 1"), PRINT)
