@@ -1,6 +1,7 @@
 /* Python's `json`. */
 #include <math.h>
 
+#include "dataplane/base/number.h"
 #include "dataplane/expr/builtins.h"
 #include "dataplane/expr/unicode.h"
 #include "dataplane/format/json_encode.h"
@@ -54,6 +55,10 @@ static struct str spell_key(struct call *call, size_t row)
     if (keys->type->kind == KIND__JSON && keys->strs[row].ptr[0] == '"')
         return keys->strs[row];
     struct value key = value_at(arena, keys, row);
+    if (key.kind == VALUE_INT) {
+        char *digits = arena_alloc(arena, NUMBER_TEXT_MAX);
+        return str_between(digits, int_format(digits, key.integer));
+    }
     struct buffer *text = call_text(call);
     if (!value_put_json(text, key)) {
         call_fail(call, "%s cannot be compared with keys of mixed type", call_quote(call, key));
