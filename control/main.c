@@ -43,11 +43,8 @@ static const struct {
     const char *name;
     enum exit_status (*run)(struct arena *arena, const struct options *options);
 } commands[] = {
-    {"init", command_init},
-    {"run", command_run},
-    {"validate", command_validate},
-    {"explain", command_explain},
-    {"test", command_test},
+    {"init", command_init},       {"run", command_run},   {"validate", command_validate},
+    {"explain", command_explain}, {"test", command_test},
 };
 
 static enum exit_status print_and_finish(const char *text)
