@@ -381,6 +381,7 @@ bool csv_header_find(struct csv_header *header, const struct csv_header *earlier
     csv_header_free(header);
     char *name = arena_string(&header->arena, str_of(path));
     header->path = str_of(name);
+    header->record = STR_EMPTY;
     for (size_t valid; (valid = utf8_valid_prefix(header->path)) < header->path.len;)
         name[valid] = '?';
     return find(header, earlier, dialect, text, supply, error);
