@@ -21,8 +21,7 @@ struct vec vec_new(struct arena *arena, const Type *type, size_t count)
 {
     struct vec vec = {.type = type, .data = arena_alloc(arena, count * kind_width(type->kind))};
     size_t child_count = vec_child_count(type);
-    if (child_count)
-        vec.children = ARENA_ARRAY(arena, struct vec, child_count);
+    vec.children = ARENA_ARRAY(arena, struct vec, child_count);
     for (size_t i = 0; i < child_count; i++)
         vec.children[i] = type->kind == KIND__ROW ? vec_new(arena, type->fields[i]->type, count)
                                                   : vec_new(arena, type->element, 0);
