@@ -2,50 +2,41 @@
 
 #include <math.h>
 
-#include "dataplane/base/base.h"
+#include "dataplane/base/simd.h"
 
-#define ASCII_ZEROS 0x3030303030303030
-
-/* The eight digits of a value below 10^8, one in each byte and the first in the lowest. */
-static uint64_t spread_digits(uint32_t value)
+/* Counted apart from the conversion, so that whatever is written next need not wait for that. */
+static char *put_unpadded(char *out, uint64_t value)
 {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8;
-}
-
-static char *put_eight_digits(char *out, uint32_t value)
-{
-    uint64_t text = spread_digits(value) | ASCII_ZEROS;
-    memcpy(out, &text, 8);
-    return out + 8;
-}
-
-static char *put_leading_digits(char *out, uint32_t value)
-{
-    uint64_t digits = spread_digits(value);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
-    uint64_t text = (digits | ASCII_ZEROS) >> 8 * zeros;
-    memcpy(out, &text, 8);
-    return out + 8 - zeros;
+    static const uint64_t least[] = {0,
+                                     10,
+                                     100,
+                                     1000,
+                                     10000,
+                                     100000,
+                                     1000000,
+                                     10000000,
+                                     100000000,
+                                     1000000000,
+                                     10000000000,
+                                     100000000000,
+                                     1000000000000,
+                                     10000000000000,
+                                     100000000000000,
+                                     1000000000000000,
+                                     10000000000000000};
+    unsigned guess = (unsigned)(64 - __builtin_clzll(value | 1)) * 1233 >> 12; /* bits * log10(2) */
+    return digits_put(out, value, guess + (value >= least[guess]));
 }
 
 char *int_format(char *out, int64_t value)
 {
-    const uint64_t e8 = 100000000;
+    const uint64_t e16 = 10000000000000000;
     uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
     *out = '-';
     out += value < 0;
-    if (size < e8)
-        return put_leading_digits(out, (uint32_t)size);
-    if (size < e8 * e8)
-        out = put_leading_digits(out, (uint32_t)(size / e8));
-    else
-        out = put_eight_digits(put_leading_digits(out, (uint32_t)(size / (e8 * e8))),
-                               (uint32_t)(size / e8 % e8));
-    return put_eight_digits(out, (uint32_t)(size % e8));
+    if (LIKELY(size < e16))
+        return put_unpadded(out, size);
+    return digits_put(put_unpadded(out, size / e16), size % e16, 16);
 }
 
 /* Digits begin at `out + 1`. Moves the first `count` back, to make room for a point after them. */

@@ -100,3 +100,24 @@ static ALWAYS_INLINE uint64_t digits_value(const char *p, unsigned count)
     uint64_t halves = (uint64_t)_mm_cvtsi128_si64(v);
     return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
 }
+
+/* Writes the last `count` digits of a value below 10^16, storing 16 bytes. Returns their end. */
+static ALWAYS_INLINE char *digits_put(char *out, uint64_t value, unsigned count)
+{
+    static const signed char shift[32] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    /* Each step halves the lanes: the quotient stays in the low half, the remainder goes above. */
+    __m128i v = _mm_set_epi64x((int64_t)(value % 100000000), (int64_t)(value / 100000000));
+    __m128i q = _mm_srli_epi64(_mm_mul_epu32(v, _mm_set1_epi64x(109951163)), 40);
+    v = _mm_or_si128(
+        q, _mm_slli_epi64(_mm_sub_epi64(v, _mm_mul_epu32(q, _mm_set1_epi64x(10000))), 32));
+    q = _mm_srli_epi16(_mm_mulhi_epu16(v, _mm_set1_epi32(5243)), 3);
+    v = _mm_or_si128(q,
+                     _mm_slli_epi32(_mm_sub_epi32(v, _mm_madd_epi16(q, _mm_set1_epi32(100))), 16));
+    q = _mm_mulhi_epu16(v, _mm_set1_epi16(6554));
+    v = _mm_sub_epi16(_mm_slli_epi16(v, 8), _mm_mullo_epi16(q, _mm_set1_epi16(10 * 256 - 1)));
+    unsigned zeros = 16 - count;
+    v = _mm_shuffle_epi8(_mm_or_si128(v, _mm_set1_epi8('0')),
+                         _mm_loadu_si128((const __m128i *)(shift + zeros)));
+    _mm_storeu_si128((__m128i *)out, v);
+    return out + count;
+}

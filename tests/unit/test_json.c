@@ -252,6 +252,10 @@ static void only_well_formed_utf8_is_valid(void **state)
         end += random_below(&seed, 2) * 18;
         json_t *valid = json_stringn(text, end);
         assert_int_equal(utf8_valid_prefix((struct str){text, end}) == end, valid != NULL);
+        json_t *valid_cut = json_stringn(text, end - 1);
+        assert_int_equal(utf8_valid_prefix((struct str){text, end - 1}) == end - 1,
+                         valid_cut != NULL);
+        json_decref(valid_cut);
         text[0] = text[end] = '"';
         text[end + 1] = '\n';
         assert_int_equal(scan_record(&(struct json_scanner){0}, (struct str){text, end + 1}),

@@ -18,7 +18,7 @@ SCRIPT_LINES = 32_768
 AUCTIONS = 1000
 TRIAL_SECONDS = 0.5
 TRIES_PER_RATE = 3
-SEARCH_STEPS = 6
+SEARCH_STEPS = 10
 PACKED_BID = struct.Struct("!IIQQ76s")
 PACKED_FIELDS = [
     {"name": "auction", "type": "u32"},
@@ -101,14 +101,12 @@ def lossless_rate(trial: Callable[..., Sent], ceiling: float, bench: Bench) -> f
         sent = trial("--rate", int(rate), "--count", int(rate * seconds))
         return not sent.refused and sent.seconds <= seconds * 1.01
 
-    low, high = 0.0, ceiling * 1.1
-    for _ in range(1 if bench.quick else SEARCH_STEPS):
-        rate = (low + high) / 2
+    # From the top down: one stall of the host fails a trial, and would mislead a bisection.
+    for step in range(1 if bench.quick else SEARCH_STEPS, 0, -1):
+        rate = ceiling * step / SEARCH_STEPS
         if any(holds(rate) for _ in range(1 if bench.quick else TRIES_PER_RATE)):
-            low = rate
-        else:
-            high = rate
-    return low
+            return rate
+    return 0.0
 
 
 def write_scripts(bench: Bench) -> list[Script]:
