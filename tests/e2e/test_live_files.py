@@ -4,7 +4,7 @@ import gzip
 import os
 
 import pytest
-from harness import chain, json_lines, schema, step, unordered
+from harness import chain, json_lines, payload, schema, step, unordered
 
 PRINT = step("WriteToJson", path="-")
 
@@ -72,16 +72,8 @@ def test_a_schema_is_inferred_from_the_first_file_to_come(millrace):
 GOOD_CSV = b"n,m\n1,2\n"
 
 
-@pytest.mark.parametrize(
-    ("bad", "declared"),
-    [
-        (gzip.compress(GOOD_CSV)[:12], True),
-        (b"x,y\n1,2\n", True),
-        (b"m,y\n1,2\n", True),
-        (b"\xff\xfe,\xff\n1,2\n", False),
-    ],
-)
-def test_a_file_that_cannot_be_read_is_one_dead_letter(millrace, bad, declared):
+def watch_around(millrace, bad, declared):
+    """Watches a bad file between two good ones, whose rows must come through."""
     for name, content in {"a": GOOD_CSV, "b": bad, "c": GOOD_CSV}.items():
         millrace.write(f"in/{name}", content)
     given = {"schema": schema(["n"], n="integer", m="integer")} if declared else {}
@@ -89,9 +81,23 @@ def test_a_file_that_cannot_be_read_is_one_dead_letter(millrace, bad, declared):
     job = millrace.start(chain(read, step("WriteToJson", path="out/")), "--workers", 1)
     result = job.wait_until_running().drain(status=3)
     assert millrace.rows("out/*") == [{"n": 1, "m": 2}] * 2
+    return result
+
+
+@pytest.mark.parametrize("bad", [gzip.compress(GOOD_CSV)[:12], b"m,y\n1,2\n"], ids=["cut", "no n"])
+def test_a_file_that_cannot_be_read_is_one_dead_letter(millrace, bad):
+    result = watch_around(millrace, bad, declared=True)
     assert [letter["source"]["file"] for letter in millrace.dead_letters] == ["in/b"]
     assert result.step("ReadFromCsv")["rowsFailed"] == 1
     assert "passed over: in/b" in result.stderr
+
+
+@pytest.mark.parametrize(("header", "declared"), [(b"x,y", True), (b"\xff\xfe,\xff", False)])
+def test_each_line_of_an_unrelated_file_is_a_dead_letter(millrace, header, declared):
+    result = watch_around(millrace, header + b"\n1,2\n", declared)
+    letters = [(letter["source"]["file"], payload(letter)) for letter in millrace.dead_letters]
+    assert letters == [("in/b", header), ("in/b", b"1,2")]
+    assert result.step("ReadFromCsv")["rowsFailed"] == 2
 
 
 def counted(**timestamps):
